@@ -1,0 +1,164 @@
+"""The contract that every score keeps."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from botorch_causal.data import Table, check_table
+from botorch_causal.scores.families import Family, of_graphs, pack, unpack
+from botorch_causal.scores.penalty import Array, Penalty
+
+Results = Iterable[tuple[Sequence[Family], np.ndarray]]
+Runner = Callable[["Score", list[list[Family]]], Results]
+"""Computes tasks for a score, and yields families with their values as they finish."""
+
+
+class ScoreError(RuntimeError):
+    """A local fit failed. The message names the node and its parents."""
+
+
+def run_here(score: "Score", tasks: list[list[Family]]) -> Iterator[tuple[list[Family], Any]]:
+    """The default `Runner`: one task after another, in this process."""
+    for task in tasks:
+        yield task, score.compute(task)
+
+
+class Score(BaseEstimator, ABC):
+    """A score over DAGs, built from one local value a node. Higher is better.
+
+    The constructor only stores settings and `fit` binds the data, so one object can be used on
+    many tables. A subclass writes `_prepare` and `_compute`. Built-in scores are on the scale of
+    twice a log-likelihood.
+
+    Attributes:
+        additive: Whether the total is the sum of the local values, less the penalty.
+        equivalent: Whether Markov-equivalent DAGs tie.
+        costly: Whether a local fit takes a millisecond or more. Costly fits are handed out one
+            at a time, and `DrBO` spends more effort on choosing them.
+        table: The data, after `fit`.
+        penalty: The exact cost of parent sets, after `fit`.
+        max_parents: The most parents that the rows can support, after `fit`.
+        cache: Every local value computed since `fit`.
+        runner: Computes the values that the cache lacks; replace it to fit elsewhere.
+    """
+
+    additive: bool = True
+    equivalent: bool = False
+    costly: bool = False
+
+    def fit(self, X: Any) -> Self:
+        """Bind a DataFrame, an array or a checked `Table`, and forget any earlier one."""
+        self.table = X if isinstance(X, Table) else check_table(X)
+        self.cache: dict[Family, float] = {}
+        self.runner: Runner = run_here
+        self.max_parents = self.table.n_columns - 1
+        self.penalty = self._prepare(self.table)
+        return self
+
+    @abstractmethod
+    def _prepare(self, table: Table) -> Penalty:
+        """Refuse unsuitable columns, precompute what fits share, and return the penalty."""
+
+    @abstractmethod
+    def _compute(self, families: Sequence[Family]) -> np.ndarray:
+        """The local values of `families`, each from `table.rows(node)`, without the penalty.
+
+        A family that cannot be fitted, such as a singular one, still gets a finite value, so
+        that it never ends a run.
+        """
+
+    def _tasks(self, families: list[Family]) -> list[list[Family]]:
+        """Split `families` into the groups that are computed together."""
+        return [[family] for family in families] if self.costly else [families]
+
+    @property
+    def n_nodes(self) -> int:
+        return self.table.n_columns
+
+    @property
+    def n_fits(self) -> int:
+        """How many local values have been computed."""
+        return len(self.cache)
+
+    @property
+    def orientation_margin(self) -> float:
+        """What reversing an edge must lose for it to count as oriented, unless DAGs tie."""
+        return 3 * float(np.log(self.table.n_rows))
+
+    def describe(self, family: Family) -> str:
+        """The family in the user's column names, for messages."""
+        node, parents = family
+        names = self.table.names
+        return f"node {names[node]!r} with parents {[names[parent] for parent in parents]}"
+
+    def compute(self, families: Sequence[Family]) -> np.ndarray:
+        """Local values, computed afresh in this process and not cached."""
+        values = np.asarray(self._compute(families), dtype=np.float64)
+        if not np.isfinite(values).all():
+            first = int(np.argmin(np.isfinite(values)))
+            raise ScoreError(f"the score is {values[first]} for {self.describe(families[first])}")
+        return values
+
+    def local(self, families: Iterable[tuple[int, Iterable[int]]]) -> np.ndarray:
+        """The local value of each `(node, parents)`, by column position, through the cache."""
+        return self.lookup([(node, tuple(sorted(parents))) for node, parents in families])
+
+    def lookup(self, families: list[Family]) -> np.ndarray:
+        """`local` for families whose parents are already sorted tuples."""
+        cache = self.cache
+        missing = [family for family in dict.fromkeys(families) if family not in cache]
+        if missing:
+            for task, values in self.runner(self, self._tasks(missing)):
+                cache.update(zip(task, values.tolist(), strict=True))
+        return np.array([cache[family] for family in families])
+
+    def local_values(self, adjacency: Array) -> np.ndarray:
+        """The `... x d` local values of `... x d x d` DAGs."""
+        graphs = np.asarray(adjacency)
+        return self.lookup(of_graphs(graphs)).reshape(graphs.shape[:-1])
+
+    def pool(self, values: Array) -> Array:
+        """Reduce `... x d` local values to one number. Non-additive scores override this."""
+        return values.sum(-1)
+
+    def combine(self, values: Array, adjacency: Array) -> Array:
+        """The total score, from true or sampled local values, in numpy or torch.
+
+        Args:
+            values: `... x d` local values.
+            adjacency: `... x d x d` floats, 0 or 1, that broadcast with `values`.
+        """
+        return self.pool(values) - self.penalty(adjacency).sum(-1)
+
+    def __call__(self, adjacency: Array) -> np.ndarray:
+        """The total score of each of `... x d x d` DAGs."""
+        graphs = np.asarray(adjacency, dtype=np.float64)
+        return self.combine(self.local_values(graphs), graphs)
+
+    def state_dict(self) -> dict[str, np.ndarray]:
+        """The cache, as flat arrays."""
+        nodes, starts, parents = pack(list(self.cache))
+        values = np.array(list(self.cache.values()))
+        return {"nodes": nodes, "starts": starts, "parents": parents, "values": values}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Replace the cache by one that `state_dict` gave for the same data."""
+        families = unpack(*(np.asarray(state[key]) for key in ("nodes", "starts", "parents")))
+        self.cache = dict(zip(families, state["values"].tolist(), strict=True))
+
+    def _require_numbers(self) -> None:
+        """Refuse columns of labels, unless they have two and so read as 0 and 1."""
+        table = self.table
+        if faulty := [table.names[i] for i in np.flatnonzero(table.labelled & (table.levels > 2))]:
+            raise ValueError(
+                f"{type(self).__name__} needs numbers, but these columns hold text or categories: "
+                f"{faulty}. Leave them out, or use scoring='mixed' or 'auto'."
+            )
+
+    def _limit_parents_by_rows(self) -> None:
+        """Keep regressions clear of a perfect fit where rows are few."""
+        rows = int(self.table.row_counts().min())
+        self.max_parents = min(self.max_parents, max(1, rows // 4))
