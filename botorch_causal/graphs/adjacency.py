@@ -1,0 +1,67 @@
+"""Reading arrays, DataFrames and networkx graphs as adjacency matrices."""
+
+from collections.abc import Hashable, Sequence
+from typing import TypeAlias
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+GraphLike: TypeAlias = np.ndarray | pd.DataFrame | nx.DiGraph
+
+
+def edge_mask(adjacency: ArrayLike) -> np.ndarray:
+    """The non-zero entries of a `d x d` matrix, as a new boolean array."""
+    matrix = np.asarray(adjacency)
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
+        raise ValueError(f"an adjacency matrix must be square, not of shape {matrix.shape}")
+    if pd.isna(matrix).any():
+        raise ValueError("the adjacency matrix has missing values; write 0 where there is no edge")
+    return matrix.astype(bool)
+
+
+def named_adjacency(graph: GraphLike) -> tuple[np.ndarray, list[Hashable] | None]:
+    """The `d x d` boolean adjacency of a graph, and its node names (None for an array)."""
+    if isinstance(graph, nx.Graph):
+        return nx.to_numpy_array(graph, weight=None) != 0, list(graph)
+    if not isinstance(graph, pd.DataFrame):
+        return edge_mask(graph), None
+    names = list(graph.columns)
+    if not (graph.index.is_unique and graph.columns.is_unique and set(graph.index) == set(names)):
+        raise ValueError(
+            "an adjacency DataFrame needs each node's name once in its index and once in its "
+            "columns; for a table of edges, pass "
+            "networkx.from_pandas_edgelist(table, create_using=networkx.DiGraph)"
+        )
+    return edge_mask(graph.iloc[graph.index.get_indexer(graph.columns)]), names
+
+
+def adjacency_frame(adjacency: np.ndarray, names: Sequence[Hashable]) -> pd.DataFrame:
+    """A `d x d` adjacency as a DataFrame of 0 and 1, row -> column."""
+    labels = pd.Index(names, tupleize_cols=False)
+    return pd.DataFrame(edge_mask(adjacency).astype(np.int64), index=labels, columns=labels)
+
+
+def align(first: GraphLike, second: GraphLike) -> tuple[np.ndarray, np.ndarray, list[Hashable]]:
+    """Two graphs' boolean adjacencies over one list of nodes, and that list.
+
+    Named graphs are matched by name. An array is matched by position, unless the other graph's
+    nodes are the integers `0 ... d - 1`, which are then read as the array's indices.
+    """
+    (a, a_names), (b, b_names) = named_adjacency(first), named_adjacency(second)
+    if a_names is None or b_names is None:
+        if len(a) != len(b):
+            raise ValueError(f"one graph has {len(a)} nodes and the other has {len(b)}")
+        indices: list[Hashable] = list(range(len(a)))
+        given = a_names or b_names or indices
+        implied = indices if set(given) == set(indices) else given
+        a_names, b_names = a_names or implied, b_names or implied
+    if unmatched := set(a_names) ^ set(b_names):
+        raise ValueError(
+            f"only one of the graphs has the nodes {sorted(unmatched, key=str)}; "
+            "give both the same nodes, isolated ones included"
+        )
+    position = {name: index for index, name in enumerate(b_names)}
+    order = [position[name] for name in a_names]
+    return a, b[np.ix_(order, order)], a_names

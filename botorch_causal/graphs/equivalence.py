@@ -1,0 +1,132 @@
+"""Markov equivalence: which directions of a DAG the data could have told apart."""
+
+import numpy as np
+
+from botorch_causal.graphs.adjacency import edge_mask
+from botorch_causal.graphs.order import topological_order
+
+
+def cpdag(adjacency: np.ndarray, fixed: np.ndarray | None = None) -> np.ndarray:
+    """The equivalence class of a DAG, narrowed by directions that are already known.
+
+    Args:
+        adjacency: A `d x d` DAG.
+        fixed: `d x d` booleans, true where the direction of the edge row -> column is known.
+            Entries that are not edges of the DAG are ignored.
+
+    Returns:
+        `d x d` booleans. An edge is true both ways if its direction differs among the
+        equivalent DAGs that keep the fixed edges.
+    """
+    return _PartialGraph(edge_mask(adjacency), fixed).adjacency()
+
+
+def separated_by(intervened: np.ndarray) -> np.ndarray:
+    """The pairs of nodes whose direction the interventions reveal.
+
+    Args:
+        intervened: `n x d` booleans, true where the experimenter set the value.
+
+    Returns:
+        Symmetric `d x d` booleans, true where some row sets exactly one of the two nodes.
+    """
+    columns = np.packbits(np.asarray(intervened, dtype=bool), axis=0).T
+    # No row separates two nodes exactly when their columns are equal.
+    patterns: dict[bytes, int] = {}
+    group = np.array([patterns.setdefault(column.tobytes(), len(patterns)) for column in columns])
+    return group[:, None] != group
+
+
+def equivalent_with_reversed(
+    adjacency: np.ndarray, source: int, target: int, fixed: np.ndarray | None = None
+) -> np.ndarray:
+    """An equivalent DAG in which the open edge `source -> target` is reversed.
+
+    Every other edge keeps its direction unless the directions chosen before it forbid that.
+
+    Args:
+        adjacency: A `d x d` DAG.
+        source: The tail of an edge that is open in `cpdag(adjacency, fixed)`.
+        target: Its head.
+        fixed: As in `cpdag`.
+
+    Returns:
+        A `d x d` boolean DAG that keeps the fixed edges and has `target -> source`.
+    """
+    dag = edge_mask(adjacency)
+    graph = _PartialGraph(dag, fixed)
+    if not dag[source, target] or target not in graph.open[source]:
+        raise ValueError(f"{source} -> {target} is not an edge whose direction is open")
+    graph.orient(target, source)
+    for tail, head in np.argwhere(dag).tolist():
+        if head in graph.open[tail]:
+            graph.orient(tail, head)
+    return graph.adjacency()
+
+
+class _PartialGraph:
+    """A DAG's colliders and fixed edges, kept closed under Meek's four rules.
+
+    The rules are complete, so an edge that they leave open can be oriented either way.
+    """
+
+    def __init__(self, dag: np.ndarray, fixed: np.ndarray | None) -> None:
+        topological_order(dag)  # refuses a cycle
+        if fixed is not None and np.shape(fixed) != dag.shape:
+            raise ValueError(f"fixed must have the shape {dag.shape}, not {np.shape(fixed)}")
+        directed = np.zeros_like(dag) if fixed is None else dag & edge_mask(fixed)
+        skeleton = dag | dag.T
+        for node, column in enumerate(dag.T):
+            parents = np.flatnonzero(column)
+            in_collider = skeleton[parents[:, None], parents].sum(axis=1) < len(parents) - 1
+            directed[parents[in_collider], node] = True
+        self.adjacent = _row_sets(skeleton)
+        self.children = _row_sets(directed)
+        self.parents = _row_sets(directed.T)
+        self.open = _row_sets(skeleton & ~directed & ~directed.T)
+        self._propagate(set(range(len(dag))))
+
+    def orient(self, tail: int, head: int) -> None:
+        """Direct an open edge, and every edge that follows from it."""
+        self._propagate(self._direct(tail, head))
+
+    def adjacency(self) -> np.ndarray:
+        matrix = np.zeros((len(self.open), len(self.open)), dtype=bool)
+        for row, children, undecided in zip(matrix, self.children, self.open, strict=True):
+            row[list(children | undecided)] = True
+        return matrix
+
+    def _direct(self, tail: int, head: int) -> set[int]:
+        """Direct one edge, and return the nodes at whose open edges a rule may now apply."""
+        self.open[tail].remove(head)
+        self.open[head].remove(tail)
+        self.children[tail].add(head)
+        self.parents[head].add(tail)
+        return {head} | self.children[head]
+
+    def _propagate(self, pending: set[int]) -> None:
+        while pending:
+            node = pending.pop()
+            for other in list(self.open[node]):
+                if self._is_forced(node, other):
+                    pending |= self._direct(node, other)
+                elif self._is_forced(other, node):
+                    pending |= self._direct(other, node)
+
+    def _is_forced(self, tail: int, head: int) -> bool:
+        """Whether `head -> tail` would lead to a cycle or a new collider."""
+        if not self.parents[tail] <= self.adjacent[head]:  # rule 1
+            return True
+        if self.children[tail] & self.parents[head]:  # rule 2
+            return True
+        between = self.open[tail] & self.parents[head]
+        if any(len(between - self.adjacent[node]) > 1 for node in between):  # rule 3
+            return True
+        return any(  # rule 4
+            not (self.parents[node] & self.open[tail]) <= self.adjacent[head]
+            for node in self.parents[head]
+        )
+
+
+def _row_sets(matrix: np.ndarray) -> list[set[int]]:
+    return [set(row.nonzero()[0].tolist()) for row in matrix]
