@@ -2,6 +2,8 @@
 
 from botorch_causal.data.checks import check_table
 from botorch_causal.data.constraints import Constraints
+from botorch_causal.data.knowledge import Knowledge
 from botorch_causal.data.table import Table
+from botorch_causal.data.user_graphs import as_adjacency
 
-__all__ = ["Constraints", "Table", "check_table"]
+__all__ = ["Constraints", "Knowledge", "Table", "as_adjacency", "check_table"]

@@ -1,5 +1,6 @@
 """Which DAGs are legal, by column position."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,6 +29,12 @@ class Constraints:
     @property
     def n_nodes(self) -> int:
         return len(self.allowed)
+
+    def rooted(self, nodes: Sequence[int]) -> "Constraints":
+        """These constraints, with no parents for `nodes` but their required ones."""
+        allowed = self.allowed.copy()
+        allowed[:, list(nodes)] = self.required[:, list(nodes)]
+        return Constraints(allowed, self.required, self.max_parents)
 
     def admits(self, adjacency: np.ndarray) -> np.ndarray:
         """Whether each of `... x d x d` graphs keeps to the masks and the parent limit."""

@@ -1,9 +1,11 @@
 """A user's table once it has been checked."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+
+from botorch_causal.data.limits import MIN_ROWS
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +22,9 @@ class Table:
             data is purely observational.
         positions: Where each column stands in the user's table.
         n_dropped: Rows left out because they had missing values.
+        parentless: The columns that vary only because they were set, such as a randomised
+            treatment. They are scored on all rows, so a search must give them no parents:
+            see `Constraints.rooted`.
     """
 
     values: np.ndarray
@@ -29,6 +34,7 @@ class Table:
     intervened: np.ndarray | None
     positions: np.ndarray
     n_dropped: int = 0
+    parentless: tuple[int, ...] = ()
 
     @property
     def n_rows(self) -> int:
@@ -69,4 +75,28 @@ class Table:
             intervened=None if self.intervened is None else self.intervened[:, order],
             positions=self.positions[order],
             n_dropped=self.n_dropped,
+            parentless=tuple(np.flatnonzero(np.isin(order, self.parentless)).tolist()),
+        )
+
+    def subset(self, rows: np.ndarray) -> "Table":
+        """The given rows, unchecked: `levels` and codes stay, and a column may turn constant."""
+        table = replace(self, values=self.values[rows], intervened=None)
+        return table if self.intervened is None else table.with_interventions(self.intervened[rows])
+
+    def with_interventions(self, intervened: np.ndarray) -> "Table":
+        """The same table with `n x d` booleans that say which values were set.
+
+        A column whose other rows are too few to score, or constant, becomes `parentless`.
+        """
+        intervened = intervened.copy()
+        parentless = set(self.parentless)
+        for node in np.flatnonzero(intervened.any(axis=0)).tolist():
+            natural = self.values[~intervened[:, node], node]
+            if len(natural) < min(MIN_ROWS, self.n_rows / 2) or np.ptp(natural) == 0:
+                intervened[:, node] = False
+                parentless.add(node)
+        return replace(
+            self,
+            intervened=intervened if intervened.any() else None,
+            parentless=tuple(sorted(parentless)),
         )
