@@ -64,7 +64,7 @@ def test_neither_names_nor_columns_follow_the_causal_order(simulate):
 
 @each_simulator
 def test_shuffling_moves_names_with_their_values_and_edges(simulate):
-    network = nx.path_graph(["a", 2, "p44/42", ("x", 1), "e"], nx.DiGraph)
+    network = nx.path_graph(["a", 2, "p44/42", ("x", 1), *"efghij"], nx.DiGraph)
     plain = simulate(network, 20, shuffle=False, random_state=0)
     shuffled = simulate(plain.graph, 20, random_state=0)
     assert list(plain.data) == list(network) != list(shuffled.data)
