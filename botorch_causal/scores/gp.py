@@ -1,0 +1,116 @@
+"""The default non-linear score: the marginal likelihood of a Gaussian process."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from scipy import special, stats
+
+from botorch_causal.data import Table
+from botorch_causal.scores.base import Score
+from botorch_causal.scores.families import Family
+from botorch_causal.scores.penalty import Penalty
+
+# Rungs of (length scales, noise ratios). A target goes down a rung only while the signal
+# variance that it fits is far below its own variance, the sign of too large a noise ratio.
+_LADDER = (((1.0, 2.0), (1.0, 0.15)), ((2.0, 4.0), (0.02,)), ((2.0, 4.0), (0.003,)))
+_LOW_SIGNAL_VARIANCE = 0.3
+_HEAVY_KURTOSIS = 8.0
+
+
+class GPScore(Score):
+    """Twice the log marginal likelihood of a GP regression, less `discount ln n` an edge.
+
+    Columns are standardised; those with heavy tails (kurtosis over 8) are first replaced by
+    normal scores. The kernel is RBF, the signal variance is profiled out, and the length scale
+    and noise ratio are the best of a small grid. One factorisation serves every target node of
+    a parent set. Past `exact_rows` rows the kernel is a Nystrom approximation, whose time is
+    linear in the rows.
+
+    Args:
+        discount: The price of an edge in units of `ln n`.
+        exact_rows: The most rows for which the exact kernel is used.
+        rank: The rank of the approximation.
+        device: Where torch computes.
+
+    Attributes:
+        n_factorisations: Kernel matrices factorised in this process since `fit`.
+    """
+
+    costly = True
+
+    def __init__(
+        self, discount: float = 1.0, exact_rows: int = 2000, rank: int = 384, device: str = "cpu"
+    ) -> None:
+        self.discount = discount
+        self.exact_rows = exact_rows
+        self.rank = rank
+        self.device = device
+
+    def _prepare(self, table: Table) -> Penalty:
+        self._require_numbers()
+        self._limit_parents_by_rows()
+        groups, self._group = table.row_groups()
+        tamed = _tame_tails(table.values)
+        self._columns = [_standardise(tamed[rows]).astype(np.float32) for rows in groups]
+        self._rungs: dict[tuple[int, tuple[int, ...], int], np.ndarray] = {}
+        self.n_factorisations = 0
+        return Penalty.per_edge(np.full(table.n_columns, self.discount * np.log(table.n_rows)))
+
+    def _tasks(self, families: list[Family]) -> list[list[Family]]:
+        by_parents = defaultdict(list)
+        for family in families:
+            by_parents[family[1]].append(family)
+        return list(by_parents.values())
+
+    def _compute(self, families: Sequence[Family]) -> np.ndarray:
+        return np.array([self._evidence(node, parents) for node, parents in families])
+
+    def _evidence(self, node: int, parents: tuple[int, ...]) -> float:
+        group = int(self._group[node])
+        if not parents or not self._columns[group][:, node].any():
+            return 0.0
+        best = -np.inf
+        for rung in range(len(_LADDER)):
+            if (group, parents, rung) not in self._rungs:
+                self._rungs[group, parents, rung] = self._factorise(group, parents, rung)
+            value, signal_variance = self._rungs[group, parents, rung][:, node]
+            if value <= best:
+                break
+            best = value
+            if signal_variance > _LOW_SIGNAL_VARIANCE:
+                break
+        return best
+
+    def _factorise(self, group: int, parents: tuple[int, ...], rung: int) -> np.ndarray:
+        """`2 x d`: every node's best value on this rung, and the signal variance behind it."""
+        # Imported here so that the other scores load without torch.
+        import torch
+
+        from botorch_causal.scores.gp_evidence import exact_terms, low_rank_terms, one_thread_each
+
+        targets = torch.from_numpy(self._columns[group]).to(self.device)
+        inputs, n = targets[:, parents], len(targets)
+        lengths, ratios = _LADDER[rung]
+        terms = exact_terms if n <= self.exact_rows else partial(low_rank_terms, rank=self.rank)
+        with one_thread_each() as each:
+            grid = torch.cat(list(each(partial(terms, inputs, targets, ratios=ratios), lengths)))
+        self.n_factorisations += len(grid)
+        signal_variance = grid[:, 0] / n
+        values, best = (-n * signal_variance.log() - grid[:, 1]).max(0)
+        return torch.stack([values, signal_variance.gather(0, best[None])[0]]).cpu().numpy()
+
+
+def _standardise(values: np.ndarray) -> np.ndarray:
+    """Zero mean and unit variance; a constant column becomes zeros."""
+    spread = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf)
+    return (values - values.mean(axis=0)) / spread
+
+
+def _tame_tails(values: np.ndarray) -> np.ndarray:
+    """Replace heavy-tailed columns by normal scores, or a few rows would decide the score."""
+    tamed = _standardise(values)
+    for column in np.flatnonzero((tamed**4).mean(axis=0) > _HEAVY_KURTOSIS):
+        tamed[:, column] = special.ndtri(stats.rankdata(values[:, column]) / (len(values) + 1))
+    return tamed
