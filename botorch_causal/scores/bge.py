@@ -1,0 +1,58 @@
+"""The Bayesian Gaussian equivalent score."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import gammaln
+
+from botorch_causal.data import Table
+from botorch_causal.scores.base import Score
+from botorch_causal.scores.families import Family, pack
+from botorch_causal.scores.gram import correlations, log_determinants
+from botorch_causal.scores.penalty import Penalty
+
+# The prior's scale matrix is this times the identity, which gives each column unit variance.
+_SCALE = 0.5
+
+
+class BGe(Score):
+    """Twice the log marginal likelihood of a linear-Gaussian model of the standardised columns.
+
+    The prior is normal-Wishart, with the weight of one row on a mean of zero, `d + 2` degrees of
+    freedom and the scale matrix `I / 2`.
+
+    Args:
+        discount: The prior price of an edge in units of `ln n`; 0 is uniform over DAGs.
+    """
+
+    equivalent = True
+
+    def __init__(self, discount: float = 1.0) -> None:
+        self.discount = discount
+
+    def _prepare(self, table: Table) -> Penalty:
+        self._require_numbers()
+        self._limit_parents_by_rows()
+        groups, self.group = table.row_groups()
+        d = table.n_columns
+        self.counts = table.row_counts()
+        samples = (table.values[rows] for rows in groups)
+        self.scales = np.stack([len(x) * correlations(x) + _SCALE * np.eye(d) for x in samples])
+        self.widths = np.ones((d, d), dtype=np.int32)
+        return Penalty.per_edge(np.full(d, self.discount * np.log(table.n_rows)))
+
+    def _compute(self, families: Sequence[Family]) -> np.ndarray:
+        nodes, starts, parents = pack(families)
+        of_parents, of_residual = log_determinants(
+            self.scales, self.group, np.arange(self.n_nodes), self.widths, nodes, starts, parents
+        )
+        n, size = self.counts[nodes], np.diff(starts)
+        freedom = size + 3
+        return (
+            2 * (gammaln((n + freedom) / 2) - gammaln(freedom / 2))
+            - n * np.log(np.pi)
+            - np.log(n + 1)
+            + (freedom + size) * np.log(_SCALE)
+            - (n + freedom) * of_residual
+            - of_parents
+        )

@@ -1,0 +1,79 @@
+"""Determinants of blocks of a Gram matrix, which Gaussian scores are made of."""
+
+import numpy as np
+from numba import njit
+
+# A unit-variance column whose residual variance is under this is rounding error.
+_SINGULAR = 1e-12
+
+
+def standardise(values: np.ndarray) -> np.ndarray:
+    """Columns with mean 0 and variance 1; constant ones become 0."""
+    centred = values - values.mean(axis=0)
+    centred /= np.where(np.ptp(values, axis=0) > 0, centred.std(axis=0), np.inf)
+    return centred
+
+
+def correlations(values: np.ndarray) -> np.ndarray:
+    """The correlation matrix of the columns, with zeros for constant ones."""
+    standard = standardise(values)
+    return standard.T @ standard / len(values)
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def factorise(matrix: np.ndarray) -> None:
+    """Overwrite the lower triangle of `matrix` with its Cholesky factor.
+
+    A column that the earlier ones determine gets the least diagonal and explains nothing later.
+    """
+    for i in range(len(matrix)):
+        for j in range(i + 1):
+            rest = matrix[i, j]
+            for k in range(j):
+                rest -= matrix[i, k] * matrix[j, k]
+            if i == j:
+                matrix[i, i] = np.sqrt(max(rest, _SINGULAR))
+            else:
+                matrix[i, j] = rest / matrix[j, j] if matrix[j, j] ** 2 > 2 * _SINGULAR else 0.0
+
+
+@njit(cache=True, nogil=True)
+def log_determinants(
+    grams: np.ndarray,
+    group: np.ndarray,
+    offsets: np.ndarray,
+    widths: np.ndarray,
+    nodes: np.ndarray,
+    starts: np.ndarray,
+    parents: np.ndarray,
+) -> np.ndarray:
+    """Log determinants of each packed family's parents, and of its node given them.
+
+    Args:
+        grams: `groups x D x D` Gram matrices of the features.
+        group: For each of `d` nodes, the matrix that it is scored on.
+        offsets: Where each column's features begin.
+        widths: `d x d`; entry `[i, j]` is how many features of column `j` the family of node `i`
+            reads. The diagonal counts those that are predicted.
+        nodes, starts, parents: `m` families, as `pack` gives them.
+
+    Returns:
+        `2 x m`: `ln |G_PP|` and `ln |G_YY - G_YP G_PP^-1 G_PY|`.
+    """
+    result = np.zeros((2, len(nodes)))
+    features = np.empty(grams.shape[1], np.int64)
+    for family in range(len(nodes)):
+        node, size = nodes[family], 0
+        for member in range(starts[family], starts[family + 1] + 1):
+            column = parents[member] if member < starts[family + 1] else node
+            for feature in range(widths[node, column]):
+                features[size] = offsets[column] + feature
+                size += 1
+        block = np.empty((size, size))
+        for i in range(size):
+            for j in range(i + 1):
+                block[i, j] = grams[group[node], features[i], features[j]]
+        factorise(block)
+        for i in range(size):
+            result[int(i >= size - widths[node, node]), family] += 2 * np.log(block[i, i])
+    return result

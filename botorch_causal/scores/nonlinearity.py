@@ -1,0 +1,137 @@
+"""A test for dependence that no linear model explains, whatever its noise.
+
+With non-Gaussian noise a linear model bends too: a cause regressed on its effect is curved, and so
+are two effects of one cause. But in a causal order every linear residual is independent of the
+columns before it. So the test looks for that order, from the last column back, and counts only the
+curves that remain in it.
+"""
+
+import numpy as np
+from scipy.stats import chi2, rankdata
+
+from botorch_causal.data import Table
+from botorch_causal.scores.features import indicators
+from botorch_causal.scores.gram import standardise
+
+_MAX_ROWS = 2000
+_MAX_ORDERED = 50  # Wider tables are ordered only round their most suspect pairs.
+_NEIGHBOURS = 24
+_SUSPECTS = 6
+_CURVES = 4
+_FALSE_ALARMS = 1e-3
+_LEAST_SHARE = 0.03  # A curve that explains less is not worth a slower, weaker score.
+
+
+def find_curve(table: Table) -> tuple[int, int] | None:
+    """Two continuous columns with clearly non-linear dependence, or None if there are none."""
+    values = table.values[_sample_rows(table)]
+    n = len(values)
+    columns = np.flatnonzero((table.levels == 0) & (np.ptp(values, axis=0) > 0))
+    if len(columns) < 2 or n < 30:
+        return None
+    x = standardise(values[:, columns])
+    curves = _curves(x)
+    pair = _strongest_curve(x, curves, n)
+    if pair is not None and table.levels.any():
+        # Groups with different means bend a pooled regression, so it must bend within them too.
+        groups = standardise(np.hstack([indicators(c) for c in values[:, table.levels > 0].T]))
+        relevance = np.abs(x.T @ groups).max(axis=0)
+        groups = groups[:, np.argsort(-relevance)[: n // 10]]
+        within = x - groups @ np.linalg.lstsq(groups, x)[0]
+        pair = _strongest_curve(standardise(within), curves, n - groups.shape[1])
+    return None if pair is None else (int(columns[pair[0]]), int(columns[pair[1]]))
+
+
+def _sample_rows(table: Table) -> np.ndarray:
+    """Rows from the commonest experimental condition, as a mixture of conditions is not linear."""
+    rows = np.arange(table.n_rows)
+    if table.intervened is not None:
+        packed = np.ascontiguousarray(np.packbits(table.intervened, axis=1))
+        conditions = packed.view(f"V{packed.shape[1]}").ravel()
+        _, condition, counts = np.unique(conditions, return_inverse=True, return_counts=True)
+        rows = rows[condition == condition[np.argmax(counts[condition])]]
+    return np.random.default_rng(0).permutation(rows)[:_MAX_ROWS]
+
+
+def _curves(x: np.ndarray) -> np.ndarray:
+    """`_CURVES x n x d` orthonormal functions of each column, uncorrelated with it.
+
+    They are polynomials of its ranks, so that no outlier has much leverage.
+    """
+    ranks = (2 * rankdata(x, axis=0) - 1) / len(x) - 1
+    basis = [x]
+    power = np.ones_like(x)
+    for _ in range(_CURVES):
+        power *= ranks
+        curve = power - power.mean(axis=0)
+        for earlier in basis:
+            curve -= earlier * (np.einsum("nd,nd->d", earlier, curve) / len(x))
+        basis.append(curve / np.maximum(curve.std(axis=0), 1e-6))
+    return np.array(basis[1:], dtype=np.float32)
+
+
+def _explained(targets: np.ndarray, curves: np.ndarray) -> np.ndarray:
+    """`[j, i]` is the share of target `i`'s variance that the curves of column `j` explain."""
+    products = curves.transpose(0, 2, 1) @ standardise(targets).astype(np.float32)
+    return np.square(products / len(targets)).sum(axis=0)
+
+
+def _strongest_curve(x: np.ndarray, curves: np.ndarray, n_free: int) -> tuple[int, int] | None:
+    """The pair that bends most in a causal order, if it passes the threshold."""
+    n, d = x.shape
+    least = _LEAST_SHARE + chi2.isf(_FALSE_ALARMS / d**2, _CURVES) / n_free
+    if d <= min(_MAX_ORDERED, n // 10):
+        bends = _bends_in_order(x, curves)
+        cause, effect = np.unravel_index(np.argmax(bends), bends.shape)
+        return (int(cause), int(effect)) if bends[cause, effect] > least else None
+    correlation = x.T @ x / n
+    for pair in _suspects(x, curves, correlation, least):
+        near = _neighbourhood(pair, correlation, min(_NEIGHBOURS, n // 10))
+        if _bends_in_order(x[:, near], curves[:, :, near])[:2, :2].max() > least:
+            return pair
+    return None
+
+
+def _bends_in_order(x: np.ndarray, curves: np.ndarray) -> np.ndarray:
+    """`[j, i]` is the share of `i`'s linear residual that a curve in an earlier `j` explains."""
+    bends = np.zeros((x.shape[1], x.shape[1]))
+    left = np.arange(x.shape[1])
+    root = np.linalg.qr(x, mode="r")
+    while len(left) > 1:
+        inverse = np.linalg.pinv(root[:, left], rtol=1e-12)
+        residuals = standardise(x[:, left] @ inverse @ inverse.T)
+        # The spread is needed too: given y = x^2 + noise, the mean of x does not bend.
+        shares = _explained(np.hstack([residuals, np.abs(residuals)]), curves[:, :, left])
+        mean, spread = np.hsplit(shares * np.tile(1 - np.eye(len(left)), 2), 2)
+        last = np.argmin((mean + spread).max(axis=0))
+        bends[left, left[last]] = mean[:, last]
+        left = np.delete(left, last)
+    return bends
+
+
+def _suspects(
+    x: np.ndarray, curves: np.ndarray, correlation: np.ndarray, least: float
+) -> list[tuple[int, int]]:
+    """The pairs that, taken alone, bend most and are not linear either way round."""
+    bends = _explained(x, curves) / np.maximum(1 - correlation**2, 1e-6)
+    np.fill_diagonal(bends, 0)
+    top = np.argsort(-bends, axis=None)[: 20 * _SUSPECTS]
+    found = {}
+    for j, i in zip(*np.unravel_index(top[bends.flat[top] > least], bends.shape), strict=True):
+        pair = sorted([int(j), int(i)])
+        found[pair[0], pair[1]] = _bends_in_order(x[:, pair], curves[:, :, pair]).max()
+    return sorted((p for p in found if found[p] > least), key=lambda p: -found[p])[:_SUSPECTS]
+
+
+def _neighbourhood(pair: tuple[int, int], correlation: np.ndarray, size: int) -> list[int]:
+    """The pair, then the columns that forward selection picks to predict each in turn."""
+    near = list(pair)
+    while len(near) < min(size, len(correlation)):
+        weights = np.linalg.lstsq(correlation[np.ix_(near, near)], correlation[near])[0]
+        unexplained = 1 - np.einsum("kd,kd->d", weights, correlation[near])
+        # A column's weight on a member is large just if it would help to predict that member.
+        precision = np.diag(np.linalg.pinv(correlation[np.ix_(near, near)]))[:2, None]
+        gain = (weights[:2] ** 2 / precision).sum(axis=0) / np.maximum(unexplained, 1e-12)
+        gain[near] = -1
+        near.append(int(np.argmax(gain)))
+    return near
