@@ -46,8 +46,7 @@ def adjacency_frame(adjacency: np.ndarray, names: Sequence[Hashable]) -> pd.Data
 def align(first: GraphLike, second: GraphLike) -> tuple[np.ndarray, np.ndarray, list[Hashable]]:
     """Two graphs' boolean adjacencies over one list of nodes, and that list.
 
-    Named graphs are matched by name. An array is matched by position, unless the other graph's
-    nodes are the integers `0 ... d - 1`, which are then read as the array's indices.
+    Named graphs are matched by name, and an array by position.
     """
     (a, a_names), (b, b_names) = named_adjacency(first), named_adjacency(second)
     if a_names is None or b_names is None:
@@ -55,8 +54,12 @@ def align(first: GraphLike, second: GraphLike) -> tuple[np.ndarray, np.ndarray, 
             raise ValueError(f"one graph has {len(a)} nodes and the other has {len(b)}")
         indices: list[Hashable] = list(range(len(a)))
         given = a_names or b_names or indices
-        implied = indices if set(given) == set(indices) else given
-        a_names, b_names = a_names or implied, b_names or implied
+        if given != indices and set(given) == set(indices):
+            raise ValueError(
+                "one graph's nodes are numbers out of order, so the array could match them by "
+                "number or by position; name its nodes with graphs.adjacency_frame(array, names)"
+            )
+        return a, b, given
     if unmatched := set(a_names) ^ set(b_names):
         raise ValueError(
             f"only one of the graphs has the nodes {sorted(unmatched, key=str)}; "

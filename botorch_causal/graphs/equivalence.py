@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from botorch_causal.graphs.adjacency import edge_mask
+from botorch_causal.graphs.adjacency import GraphLike, edge_mask, named_adjacency
 from botorch_causal.graphs.order import topological_order
 
 
-def cpdag(adjacency: np.ndarray, fixed: np.ndarray | None = None) -> np.ndarray:
+def cpdag(adjacency: GraphLike, fixed: np.ndarray | None = None) -> np.ndarray:
     """The equivalence class of a DAG, narrowed by directions that are already known.
 
     Args:
-        adjacency: A `d x d` DAG.
+        adjacency: A `d x d` DAG. A named graph is read in the order of its columns or nodes.
         fixed: `d x d` booleans, true where the direction of the edge row -> column is known.
             Entries that are not edges of the DAG are ignored.
 
@@ -18,7 +18,7 @@ def cpdag(adjacency: np.ndarray, fixed: np.ndarray | None = None) -> np.ndarray:
         `d x d` booleans. An edge is true both ways if its direction differs among the
         equivalent DAGs that keep the fixed edges.
     """
-    return _PartialGraph(edge_mask(adjacency), fixed).adjacency()
+    return _PartialGraph(named_adjacency(adjacency)[0], fixed).adjacency()
 
 
 def separated_by(intervened: np.ndarray) -> np.ndarray:

@@ -52,13 +52,14 @@ def test_named_graphs_are_matched_by_name():
     network.add_nodes_from(reversed(names))
     network.add_edges_from(((names[i], names[j]) for i, j in np.argwhere(dag)), weight=0)
     assert shd(frame, network) == shd(frame, frame.iloc[::-1, [2, 0, 1, 4, 3]]) == 0
-    assert shd(dag, frame) == 0
+    assert shd(dag, frame) == shd(cpdag(dag), cpdag(frame.iloc[::-1])) == 0
     assert shd(frame.T, network) == dag.sum()
 
 
-def test_integer_nodes_index_an_array():
-    network = nx.DiGraph([(1, 2), (0, 1)])
-    assert shd(network, np.eye(3, k=1)) == shd(np.eye(3, k=1), network) == 0
+def test_numbered_nodes_match_an_array_only_when_they_are_in_order():
+    assert shd(nx.DiGraph([(0, 1), (1, 2)]), np.eye(3, k=1)) == 0
+    with pytest.raises(ValueError, match="by number or by position"):
+        shd(nx.DiGraph([(1, 2), (0, 1)]), np.eye(3, k=1))
 
 
 @pytest.mark.parametrize(
