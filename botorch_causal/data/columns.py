@@ -16,14 +16,19 @@ _STRAY_SHARE = 0.05
 _DATE_TYPES = (datetime.date, datetime.time, datetime.timedelta, pd.Period, np.datetime64)
 _DATE_TEXT = re.compile(
     r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/. ])(\d\d?|[A-Za-z]{3,9})\3(\d\d|\d{4}))([ T]\d\d?:.*)?"
-    r"|\d\d?:\d\d:\d\d(\.\d+)?"
+    r"|[A-Za-z]{3,9} \d\d?, \d{4}|\d\d?:\d\d:\d\d(\.\d+)?"
 )
+_QUANTITY = re.compile(r"[$€£]?\s*[-+]?\d[\d.,']*\s*(?P<unit>\D*)")
 
 _COMPLEX = "Complex data not supported: {}. Split each into its real and imaginary parts."
 _DATES = "Dates, times or durations in {}. Leave them out, or turn them into numbers."
 _STRAY = (
     "Text among numbers in {}. Correct those cells or make them missing values; if the column "
     "holds categories, spell them all as text."
+)
+_UNITS = (
+    "Numbers with units or separators in {}. Remove those; if the column holds categories, spell "
+    "them all as text."
 )
 
 
@@ -61,13 +66,16 @@ def read_column(column: pd.Series) -> tuple[np.ndarray, bool]:
     texts = [cell for cell in cells if isinstance(cell, str)]
     if all(_DATE_TEXT.fullmatch(text) for text in texts):
         raise ColumnFault(_DATES, repr(texts[0]))
+    units = {match and match["unit"] for match in map(_QUANTITY.fullmatch, texts)}
+    if len(texts) > MAX_NUMERIC_LEVELS and len(units) == 1 and None not in units:
+        raise ColumnFault(_UNITS, repr(texts[0]))
     text_rows = np.append(is_text, False)[codes]
-    n_numbers = np.count_nonzero(~np.isnan(numbers))
-    # A scale such as 0, 1, 2, "3+" is a set of labels; a rare word or a "?" is a slip.
+    n_numbers = int((~np.isnan(numbers)).sum())
+    # A scale such as 0, 1, 2, "3+" is a set of labels; a rare word, "?" or "#REF!" is a slip.
     if n_numbers >= 2 and (
         not _few(n_numbers, len(column))
         or text_rows.mean() < _STRAY_SHARE
-        or any(text.casefold() in MISSING_MARKERS for text in texts)
+        or any(text.casefold() in MISSING_MARKERS or text.startswith("#") for text in texts)
     ):
         raise ColumnFault(_STRAY, f"{texts[0][:40]!r} in row {column.index[text_rows.argmax()]}")
     labels = [str(cell) if cell == cell else None for cell in cells]

@@ -68,8 +68,12 @@ def _correlation_root(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
     for start in range(0, len(values), step):
         chunk = (values[start : start + step, columns] - centre) / spread
         # A leading column of ones takes out the means.
-        root = np.linalg.qr(np.vstack([root, np.insert(chunk, 0, 1, axis=1)]), mode="r")
+        root = _triangle(np.vstack([root, np.insert(chunk, 0, 1, axis=1)]))
     return root[1:, 1:] / np.linalg.norm(root[1:, 1:], axis=0)
+
+
+def _triangle(matrix: np.ndarray) -> np.ndarray:
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
 def _rounding(values: np.ndarray) -> float:
@@ -105,7 +109,7 @@ def _combinations(root: np.ndarray, rounding: np.ndarray, skip: list[int]) -> li
     """Columns whose residual on earlier ones is only rounding, each after those it is made of."""
     columns = np.delete(np.arange(len(rounding)), skip)
     if skip:
-        root = np.linalg.qr(root[:, columns], mode="r")
+        root = _triangle(root[:, columns])
     groups: list[list[int]] = []
     while len(groups) < MAX_LISTED:
         identity = np.eye(len(columns))

@@ -81,6 +81,7 @@ def test_the_callers_table_is_neither_changed_nor_shared(frame):
         (["01/02/2024", "02/02/2024"] * 30, "Dates.* 'bad'"),
         ([*range(59), "<0.1"], r"Text among numbers in 'bad' \('<0.1' in row 59\)"),
         ([1, 2, "?"] * 20, "Text among numbers in 'bad'"),
+        ([f"{row % 15},5 kg" for row in range(60)], "units or separators in 'bad'"),
         ([1, 2] * 29 + [1, "z"], "Text among numbers in 'bad'"),
     ],
 )
