@@ -7,13 +7,18 @@ import numpy as np
 from botorch_causal.data import Table
 from botorch_causal.scores.base import Score
 from botorch_causal.scores.families import Family, pack
-from botorch_causal.scores.features import indicators, natural_spline, tame
-from botorch_causal.scores.gram import correlations, log_determinants
+from botorch_causal.scores.features import clip_outliers, indicators, natural_spline
+from botorch_causal.scores.gram import log_determinants, standardise
 from botorch_causal.scores.penalty import Penalty
+
+_CHUNK_ROWS = 4096
+_MAX_BYTES = 2e9
+# Keeps nested categories, such as town and country, from being singular.
+_INDICATOR_NOISE = 1e-6
 
 
 class MixedBIC(Score):
-    """BIC for categorical and continuous columns together: the degenerate Gaussian score.
+    """Linear BIC for categorical and continuous columns together: the degenerate Gaussian score.
 
     A category with `k` levels becomes `k - 1` indicators, and the local value is `-n ln` of the
     determinant of the node's residual covariance. Fits read one correlation matrix, so their cost
@@ -24,48 +29,86 @@ class MixedBIC(Score):
     """
 
     equivalent = True
+    n_basis = 1
 
     def __init__(self, discount: float = 2.0) -> None:
         self.discount = discount
 
     def _expand(self, column: np.ndarray) -> np.ndarray:
-        """The `n x k` features of a continuous column. The first is the one to predict."""
-        return column[:, None]
-
-    def _sizes(self, widths: np.ndarray) -> np.ndarray:
-        return (widths + 1) / 2
+        """At most `n_basis` features of a continuous column."""
+        return standardise(column[:, None])
 
     def _prepare(self, table: Table) -> Penalty:
-        categorical = table.levels > 0
-        blocks = [
-            indicators(column) if is_category else self._expand(column)
-            for column, is_category in zip(table.values.T, categorical, strict=True)
-        ]
-        widths = np.array([block.shape[1] for block in blocks], dtype=np.int32)
-        plain = np.where(categorical, widths, 1)
-        self.offsets = np.cumsum(widths, dtype=np.int64) - widths
-        self.widths = np.where(categorical[:, None], plain, widths)
-        np.fill_diagonal(self.widths, plain)
+        self.categorical = table.levels > 0
+        self.widths = np.where(self.categorical, table.levels - 1, self.n_basis)
+        self.offsets = np.cumsum(self.widths) - self.widths
         groups, self.group = table.row_groups()
+        if (needed := 8 * len(groups) * int(self.widths.sum()) ** 2) > _MAX_BYTES:
+            raise ValueError(
+                f"{type(self).__name__} would need {needed / 1e9:.1f} GB for this table, and the "
+                f"limit is {_MAX_BYTES / 1e9:.0f} GB. Leave columns out, merge rare categories, "
+                "or use scoring='linear'."
+            )
         self.counts = table.row_counts()
-        features, is_indicator = np.hstack(blocks), np.repeat(categorical, widths)
-        self.grams = np.stack([_gram(features[rows], is_indicator) for rows in groups])
-        # The widest parents must leave three quarters of the rows free.
-        supported = np.sum(np.cumsum(np.sort(widths)[::-1]) <= self.counts.min() // 4)
-        self.max_parents = min(self.max_parents, max(1, int(supported)))
-        sizes = self._sizes(widths)
+        self.grams = np.stack([self._correlations(table.values[rows]) for rows in groups])
+
+        # The widest parents must leave most rows free. Rare levels are shrunk and take none.
+        rows = self.counts.min()
+        taken = np.cumsum(np.sort(np.minimum(self.widths, 2 * np.sqrt(rows)))[::-1])
+        self.max_parents = min(self.max_parents, max(1, int(np.sum(taken <= rows / 4))))
+        # One size for both ends of an edge, so that the penalty favours neither direction.
+        sizes = np.where(self.categorical, table.levels / 2, np.sqrt((self.n_basis + 1) / 2))
         return Penalty(self.discount * np.log(table.n_rows) * sizes, sizes)
 
-    def _compute(self, families: Sequence[Family]) -> np.ndarray:
-        nodes, starts, parents = pack(families)
-        _, of_residual = log_determinants(
-            self.grams, self.group, self.offsets, self.widths, nodes, starts, parents
+    def _correlations(self, values: np.ndarray) -> np.ndarray:
+        """The features' correlation matrix. Features that these rows lack correlate with none."""
+        n, size = len(values), self.widths.sum()
+        blocks = [
+            indicators(column) if is_category else self._expand(column)
+            for column, is_category in zip(values.T, self.categorical, strict=True)
+        ]
+        means = [block.mean(axis=0) for block in blocks]
+        gram = np.zeros((size, size))
+        for start in range(0, n, _CHUNK_ROWS):
+            chunk = np.zeros((min(_CHUNK_ROWS, n - start), size), order="F")
+            for block, mean, at in zip(blocks, means, self.offsets, strict=True):
+                chunk[:, at : at + len(mean)] = block[start : start + _CHUNK_ROWS] - mean
+            gram += chunk.T @ chunk
+        # A Gaussian likelihood takes one row shared by two rare levels for overwhelming evidence,
+        # so an indicator gets noise up to the variance of a level with sqrt(n) / 2 rows.
+        noisy = np.maximum(gram.diagonal() * (1 + _INDICATOR_NOISE), np.sqrt(n) / 2)
+        scale = np.sqrt(np.where(np.repeat(self.categorical, self.widths), noisy, n))
+        gram /= scale
+        gram /= scale[:, None]
+        np.fill_diagonal(gram, 1)
+        return gram
+
+    def _fit(
+        self, packed: tuple[np.ndarray, ...], predicted: np.ndarray, predictors: np.ndarray
+    ) -> np.ndarray:
+        """`-n ln det` of each family's residual covariance, given each column's two widths."""
+        _, residual = log_determinants(
+            self.grams, self.group, self.offsets, predicted, predictors, *packed
         )
-        return -self.counts[nodes] * of_residual
+        return -self.counts[packed[0]] * residual
+
+    def _compute(self, families: Sequence[Family]) -> np.ndarray:
+        return self._fit(pack(families), self.widths, self.widths)
 
 
 class BasisBIC(MixedBIC):
-    """Additive splines."""
+    """BIC for additive non-linear models, with or without categorical columns.
+
+    A continuous node is regressed on a natural cubic spline in each continuous parent, after far
+    outliers have been clipped. Between a category and a number the score measures how much the
+    indicators and the spline's features share, which is the same both ways: a regression would
+    direct such an edge by its strength, not by its cause. Fits cost the same at any `n`.
+
+    Args:
+        discount: An edge between numbers costs `discount (n_basis + 1) / 2` times `ln n`, and one
+            between categories what it does in `MixedBIC`.
+        n_basis: Features of each continuous column, the straight line included.
+    """
 
     equivalent = False
 
@@ -74,24 +117,18 @@ class BasisBIC(MixedBIC):
         self.n_basis = n_basis
 
     def _expand(self, column: np.ndarray) -> np.ndarray:
-        return natural_spline(tame(column), self.n_basis)
+        return natural_spline(clip_outliers(column, reach=1.0), self.n_basis)
 
-    def _sizes(self, widths: np.ndarray) -> np.ndarray:
-        return np.where(self.table.levels > 0, (widths + 1) / 2, np.sqrt((self.n_basis + 1) / 2))
+    def _prepare(self, table: Table) -> Penalty:
+        if self.n_basis < 1:
+            raise ValueError(f"n_basis must be at least 1, not {self.n_basis}")
+        return super()._prepare(table)
 
-
-def _gram(features: np.ndarray, is_indicator: np.ndarray) -> np.ndarray:
-    """The features' correlations, with those of rare levels shrunk.
-
-    A Gaussian likelihood takes one row shared by two rare levels for overwhelming evidence, so an
-    indicator is given noise up to the variance of a level with `sqrt(n) / 2` rows.
-    """
-    gram = correlations(features)
-    least = 0.5 / np.sqrt(len(features))
-    signal = np.ones(len(gram))
-    # The cap keeps nested categories, such as town and country, from being singular.
-    signal[is_indicator] = np.minimum(features[:, is_indicator].var(axis=0) / least, 1 - 1e-6)
-    gram *= np.sqrt(signal)
-    gram *= np.sqrt(signal)[:, None]
-    np.fill_diagonal(gram, 1)
-    return gram
+    def _compute(self, families: Sequence[Family]) -> np.ndarray:
+        packed, every = pack(families), self.widths
+        splines = np.where(self.categorical, 0, every)
+        values = self._fit(packed, np.where(self.categorical, every, 1), splines)
+        if self.categorical.any():
+            # What the categorical parents add, for all of the node's features.
+            values += self._fit(packed, every, every) - self._fit(packed, every, splines)
+        return values

@@ -8,7 +8,7 @@ from scipy.special import gammaln
 from botorch_causal.data import Table
 from botorch_causal.scores.base import Score
 from botorch_causal.scores.families import Family, pack
-from botorch_causal.scores.gram import correlations, log_determinants
+from botorch_causal.scores.gram import log_determinants, standardise
 from botorch_causal.scores.penalty import Penalty
 
 # The prior's scale matrix is this times the identity, which gives each column unit variance.
@@ -36,15 +36,15 @@ class BGe(Score):
         groups, self.group = table.row_groups()
         d = table.n_columns
         self.counts = table.row_counts()
-        samples = (table.values[rows] for rows in groups)
-        self.scales = np.stack([len(x) * correlations(x) + _SCALE * np.eye(d) for x in samples])
-        self.widths = np.ones((d, d), dtype=np.int32)
+        samples = (standardise(table.values[rows]) for rows in groups)
+        self.scales = np.stack([x.T @ x + _SCALE * np.eye(d) for x in samples])
         return Penalty.per_edge(np.full(d, self.discount * np.log(table.n_rows)))
 
     def _compute(self, families: Sequence[Family]) -> np.ndarray:
         nodes, starts, parents = pack(families)
+        widths = np.ones(self.n_nodes, dtype=np.int64)
         of_parents, of_residual = log_determinants(
-            self.scales, self.group, np.arange(self.n_nodes), self.widths, nodes, starts, parents
+            self.scales, self.group, np.arange(self.n_nodes), widths, widths, nodes, starts, parents
         )
         n, size = self.counts[nodes], np.diff(starts)
         freedom = size + 3

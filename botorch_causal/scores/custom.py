@@ -4,6 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -76,9 +77,11 @@ class CallableScore(_UserScore):
         X.flags.writeable = False
         positions = self.table.positions
         value = self.function(X, int(positions[node]), sorted(positions[list(parents)].tolist()))
-        if not hasattr(value, "__float__") or isinstance(value, str) or np.ndim(value):
+        # `item` unwraps numpy and torch scalars.
+        number = value.item() if hasattr(value, "item") else value
+        if not isinstance(number, Real):
             raise TypeError(f"the function must return one number, not {value!r}")
-        return float(value)
+        return float(number)
 
 
 class RegressorScore(_UserScore):

@@ -14,12 +14,6 @@ def standardise(values: np.ndarray) -> np.ndarray:
     return centred
 
 
-def correlations(values: np.ndarray) -> np.ndarray:
-    """The correlation matrix of the columns, with zeros for constant ones."""
-    standard = standardise(values)
-    return standard.T @ standard / len(values)
-
-
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
 def factorise(matrix: np.ndarray) -> None:
     """Overwrite the lower triangle of `matrix` with its Cholesky factor.
@@ -42,7 +36,8 @@ def log_determinants(
     grams: np.ndarray,
     group: np.ndarray,
     offsets: np.ndarray,
-    widths: np.ndarray,
+    predicted: np.ndarray,
+    predictors: np.ndarray,
     nodes: np.ndarray,
     starts: np.ndarray,
     parents: np.ndarray,
@@ -53,8 +48,8 @@ def log_determinants(
         grams: `groups x D x D` Gram matrices of the features.
         group: For each of `d` nodes, the matrix that it is scored on.
         offsets: Where each column's features begin.
-        widths: `d x d`; entry `[i, j]` is how many features of column `j` the family of node `i`
-            reads. The diagonal counts those that are predicted.
+        predicted: How many of each column's features are read when it is the node.
+        predictors: How many are read when it is a parent.
         nodes, starts, parents: `m` families, as `pack` gives them.
 
     Returns:
@@ -66,7 +61,7 @@ def log_determinants(
         node, size = nodes[family], 0
         for member in range(starts[family], starts[family + 1] + 1):
             column = parents[member] if member < starts[family + 1] else node
-            for feature in range(widths[node, column]):
+            for feature in range(predicted[node] if column == node else predictors[column]):
                 features[size] = offsets[column] + feature
                 size += 1
         block = np.empty((size, size))
@@ -75,5 +70,5 @@ def log_determinants(
                 block[i, j] = grams[group[node], features[i], features[j]]
         factorise(block)
         for i in range(size):
-            result[int(i >= size - widths[node, node]), family] += 2 * np.log(block[i, i])
+            result[int(i >= size - predicted[node]), family] += 2 * np.log(block[i, i])
     return result

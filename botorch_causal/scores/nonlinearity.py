@@ -6,18 +6,21 @@ columns before it. So the test looks for that order, from the last column back, 
 curves that remain in it.
 """
 
+from itertools import accumulate
+
 import numpy as np
+from scipy.linalg import orth
 from scipy.stats import chi2, rankdata
 
 from botorch_causal.data import Table
-from botorch_causal.scores.features import indicators
+from botorch_causal.scores.features import clip_outliers, indicators
 from botorch_causal.scores.gram import standardise
 
 _MAX_ROWS = 2000
 _MAX_ORDERED = 50  # Wider tables are ordered only round their most suspect pairs.
 _NEIGHBOURS = 24
 _SUSPECTS = 6
-_CURVES = 4
+_CURVES = 6
 _FALSE_ALARMS = 1e-3
 _LEAST_SHARE = 0.03  # A curve that explains less is not worth a slower, weaker score.
 
@@ -30,15 +33,13 @@ def find_curve(table: Table) -> tuple[int, int] | None:
     if len(columns) < 2 or n < 30:
         return None
     x = standardise(values[:, columns])
-    curves = _curves(x)
-    pair = _strongest_curve(x, curves, n)
+    pair = _strongest_curve(x, np.empty((n, 0)))
     if pair is not None and table.levels.any():
         # Groups with different means bend a pooled regression, so it must bend within them too.
-        groups = standardise(np.hstack([indicators(c) for c in values[:, table.levels > 0].T]))
+        marks = [indicators(column) for column in values[:, table.levels > 0].T]
+        groups = standardise(np.hstack(marks, dtype=np.float64))
         relevance = np.abs(x.T @ groups).max(axis=0)
-        groups = groups[:, np.argsort(-relevance)[: n // 10]]
-        within = x - groups @ np.linalg.lstsq(groups, x)[0]
-        pair = _strongest_curve(standardise(within), curves, n - groups.shape[1])
+        pair = _strongest_curve(x, orth(groups[:, np.argsort(-relevance)[: n // 10]]))
     return None if pair is None else (int(columns[pair[0]]), int(columns[pair[1]]))
 
 
@@ -53,46 +54,47 @@ def _sample_rows(table: Table) -> np.ndarray:
     return np.random.default_rng(0).permutation(rows)[:_MAX_ROWS]
 
 
-def _curves(x: np.ndarray) -> np.ndarray:
-    """`_CURVES x n x d` orthonormal functions of each column, uncorrelated with it.
+def _curves(x: np.ndarray, given: np.ndarray) -> np.ndarray:
+    """`_CURVES x n x d` orthonormal curves in each column, uncorrelated with `given`.
 
-    They are polynomials of its ranks, so that no outlier has much leverage.
+    They are a clipped line and polynomials of the ranks, so that no outlier has much leverage.
     """
     ranks = (2 * rankdata(x, axis=0) - 1) / len(x) - 1
-    basis = [x]
-    power = np.ones_like(x)
-    for _ in range(_CURVES):
-        power *= ranks
-        curve = power - power.mean(axis=0)
+    lines = np.apply_along_axis(clip_outliers, 0, x, reach=0.25)
+    basis: list[np.ndarray] = []
+    for term in (lines, *accumulate([ranks] * (_CURVES - 1), np.multiply)):
+        term = term - term.mean(axis=0) - given @ (given.T @ term)
         for earlier in basis:
-            curve -= earlier * (np.einsum("nd,nd->d", earlier, curve) / len(x))
-        basis.append(curve / np.maximum(curve.std(axis=0), 1e-6))
-    return np.array(basis[1:], dtype=np.float32)
+            term -= earlier * (np.einsum("nd,nd->d", earlier, term) / len(x))
+        basis.append(term / np.maximum(term.std(axis=0), 1e-6))
+    return np.array(basis, dtype=np.float32)
 
 
-def _explained(targets: np.ndarray, curves: np.ndarray) -> np.ndarray:
-    """`[j, i]` is the share of target `i`'s variance that the curves of column `j` explain."""
-    products = curves.transpose(0, 2, 1) @ standardise(targets).astype(np.float32)
-    return np.square(products / len(targets)).sum(axis=0)
+def _overlaps(targets: np.ndarray, curves: np.ndarray) -> np.ndarray:
+    """`[k, j, i]` is the correlation of target `i` with curve `k` of column `j`."""
+    return curves.transpose(0, 2, 1) @ standardise(targets).astype(np.float32) / len(targets)
 
 
-def _strongest_curve(x: np.ndarray, curves: np.ndarray, n_free: int) -> tuple[int, int] | None:
-    """The pair that bends most in a causal order, if it passes the threshold."""
+def _strongest_curve(x: np.ndarray, given: np.ndarray) -> tuple[int, int] | None:
+    """The pair that bends most in a causal order, if enough. `given` has orthonormal columns."""
     n, d = x.shape
-    least = _LEAST_SHARE + chi2.isf(_FALSE_ALARMS / d**2, _CURVES) / n_free
+    curves = _curves(x, given)
+    x = standardise(x - given @ (given.T @ x))
+    chance = chi2.isf(_FALSE_ALARMS / d**2, _CURVES) / (n - given.shape[1])
+    least = _LEAST_SHARE + chance
     if d <= min(_MAX_ORDERED, n // 10):
-        bends = _bends_in_order(x, curves)
+        bends = _bends_in_order(x, curves, chance)
         cause, effect = np.unravel_index(np.argmax(bends), bends.shape)
         return (int(cause), int(effect)) if bends[cause, effect] > least else None
     correlation = x.T @ x / n
-    for pair in _suspects(x, curves, correlation, least):
+    for pair in _suspects(x, curves, correlation, chance):
         near = _neighbourhood(pair, correlation, min(_NEIGHBOURS, n // 10))
-        if _bends_in_order(x[:, near], curves[:, :, near])[:2, :2].max() > least:
+        if _bends_in_order(x[:, near], curves[:, :, near], chance)[:2, :2].max() > least:
             return pair
     return None
 
 
-def _bends_in_order(x: np.ndarray, curves: np.ndarray) -> np.ndarray:
+def _bends_in_order(x: np.ndarray, curves: np.ndarray, chance: float) -> np.ndarray:
     """`[j, i]` is the share of `i`'s linear residual that a curve in an earlier `j` explains."""
     bends = np.zeros((x.shape[1], x.shape[1]))
     left = np.arange(x.shape[1])
@@ -100,26 +102,33 @@ def _bends_in_order(x: np.ndarray, curves: np.ndarray) -> np.ndarray:
     while len(left) > 1:
         inverse = np.linalg.pinv(root[:, left], rtol=1e-12)
         residuals = standardise(x[:, left] @ inverse @ inverse.T)
-        # The spread is needed too: given y = x^2 + noise, the mean of x does not bend.
-        shares = _explained(np.hstack([residuals, np.abs(residuals)]), curves[:, :, left])
+        overlaps = _overlaps(np.hstack([residuals, np.abs(residuals)]), curves[:, :, left])
+        shares = np.square(overlaps).sum(axis=0)
         mean, spread = np.hsplit(shares * np.tile(1 - np.eye(len(left)), 2), 2)
-        last = np.argmin((mean + spread).max(axis=0))
-        bends[left, left[last]] = mean[:, last]
+        # Among columns that look alike, keep those whose curves explain another.
+        last = np.argmin((mean + spread).max(axis=0) + 2 * chance * mean.max(axis=1))
+        # Given y = x^2 + noise the mean of x is flat, so x can come last. Its spread gives it away,
+        # and then the curve of y counts, unless the uneven spread is the main thing.
+        misplaced = (mean[:, last] + spread[:, last] > chance) & (2 * mean[last] > spread[:, last])
+        bends[left, left[last]] = np.maximum(mean[:, last], mean[last] * misplaced)
         left = np.delete(left, last)
     return bends
 
 
 def _suspects(
-    x: np.ndarray, curves: np.ndarray, correlation: np.ndarray, least: float
+    x: np.ndarray, curves: np.ndarray, correlation: np.ndarray, chance: float
 ) -> list[tuple[int, int]]:
     """The pairs that, taken alone, bend most and are not linear either way round."""
-    bends = _explained(x, curves) / np.maximum(1 - correlation**2, 1e-6)
+    overlaps = _overlaps(x, curves)
+    overlaps -= overlaps.diagonal(axis1=1, axis2=2)[:, :, None] * correlation
+    bends = np.square(overlaps).sum(axis=0) / np.maximum(1 - correlation**2, 1e-6)
     np.fill_diagonal(bends, 0)
+    least = _LEAST_SHARE + chance
     top = np.argsort(-bends, axis=None)[: 20 * _SUSPECTS]
     found = {}
     for j, i in zip(*np.unravel_index(top[bends.flat[top] > least], bends.shape), strict=True):
         pair = sorted([int(j), int(i)])
-        found[pair[0], pair[1]] = _bends_in_order(x[:, pair], curves[:, :, pair]).max()
+        found[pair[0], pair[1]] = _bends_in_order(x[:, pair], curves[:, :, pair], chance).max()
     return sorted((p for p in found if found[p] > least), key=lambda p: -found[p])[:_SUSPECTS]
 
 
