@@ -54,7 +54,7 @@ def prune_by_kci(
 
     Args:
         table: The data. A node is tested on the rows where it was not set.
-        adjacency: A `d x d` DAG. Every test conditions on its parents, so their order is immaterial.
+        adjacency: A `d x d` DAG. Each test conditions on all the other parents given here.
         required: `d x d` booleans, true for edges that stay untested.
         alpha: An edge stays if its p-value is under this.
 

@@ -34,8 +34,7 @@ class BGe(Score):
         self._require_numbers()
         self._limit_parents_by_rows()
         groups, self.group = table.row_groups()
-        d = table.n_columns
-        self.counts = table.row_counts()
+        self.counts, d = table.row_counts(), table.n_columns
         samples = (standardise(table.values[rows]) for rows in groups)
         self.scales = np.stack([x.T @ x + _SCALE * np.eye(d) for x in samples])
         return Penalty.per_edge(np.full(d, self.discount * np.log(table.n_rows)))

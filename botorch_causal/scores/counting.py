@@ -1,6 +1,6 @@
 """Counting the combinations of categories that occur in a table."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -8,8 +8,7 @@ from numba import njit
 from botorch_causal.data import Table
 
 
-@dataclass(frozen=True, eq=False)
-class Patterns:
+class Patterns(NamedTuple):
     """The `m` distinct rows of a categorical table, and how often each occurs.
 
     Attributes:

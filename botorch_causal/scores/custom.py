@@ -88,7 +88,8 @@ class RegressorScore(_UserScore):
     """`-n sum_i ln MSE_i - discount |G| ln n`, with each error measured on held-out rows.
 
     The regressor sees standardised columns and the same shuffled folds in every fit. A node
-    without parents is predicted by the training mean.
+    without parents is predicted by the training mean. Regularise the regressor: one that overfits,
+    such as a forest of full-depth trees, is smoothed by a useless parent and so rewards it.
 
     Args:
         regressor: A scikit-learn regressor or pipeline. It is cloned, and any `random_state` of

@@ -29,12 +29,6 @@ class _TableScore(Score):
         supported = int(np.log2(max(table.row_counts().min(), 4))) - 1
         self.max_parents = min(self.max_parents, supported)
 
-    def _evaluate(self, families: Sequence[Family], prior: float, price: float) -> np.ndarray:
-        data = self.patterns
-        return _table_scores(
-            data.codes, data.levels, data.weights, data.group, prior, price, *pack(families)
-        )
-
 
 class DiscreteBIC(_TableScore):
     """BIC for multinomial tables: `2 ln L - (discount * parameters + edge_discount * |G|) ln n`.
@@ -57,7 +51,8 @@ class DiscreteBIC(_TableScore):
         return Penalty(self.discount * np.log(table.n_rows) * (levels - 1), levels, product=True)
 
     def _compute(self, families: Sequence[Family]) -> np.ndarray:
-        return self._evaluate(families, 0.0, self.edge_discount * math.log(self.table.n_rows))
+        price = self.edge_discount * math.log(self.table.n_rows)
+        return _table_scores(self.patterns, 0.0, price, *pack(families))
 
 
 class BDeu(_TableScore):
@@ -81,7 +76,9 @@ class BDeu(_TableScore):
         return Penalty.per_edge(np.full(table.n_columns, self.discount * np.log(table.n_rows)))
 
     def _compute(self, families: Sequence[Family]) -> np.ndarray:
-        return self._evaluate(families, float(self.equivalent_sample_size), 0.0)
+        return _table_scores(
+            self.patterns, float(self.equivalent_sample_size), 0.0, *pack(families)
+        )
 
 
 @njit(cache=True, nogil=True)
@@ -105,10 +102,7 @@ def _sum_over_cells(counts: np.ndarray, prior: float, log_cells: float) -> float
 
 @njit(cache=True, nogil=True)
 def _table_scores(
-    codes: np.ndarray,
-    levels: np.ndarray,
-    weights: np.ndarray,
-    group: np.ndarray,
+    patterns: Patterns,
     prior: float,
     price: float,
     nodes: np.ndarray,
@@ -116,6 +110,7 @@ def _table_scores(
     parents: np.ndarray,
 ) -> np.ndarray:
     """Twice each packed family's log likelihood, less `price` a parent; marginal if `prior`."""
+    codes, levels, weights, group = patterns
     values = np.empty(len(nodes))
     keys = np.empty(codes.shape[1], np.uint32)
     for family in range(len(nodes)):

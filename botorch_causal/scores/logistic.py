@@ -42,21 +42,16 @@ class LogisticBIC(Score):
         return Penalty.per_edge(np.full(table.n_columns, self.discount * np.log(table.n_rows)))
 
     def _compute(self, families: Sequence[Family]) -> np.ndarray:
-        data = self.patterns
-        return _logistic_scores(data.codes, data.levels, data.weights, data.group, *pack(families))
+        return _logistic_scores(self.patterns, pack(families))
 
 
 @njit(cache=True, nogil=True)
 def _logistic_scores(
-    codes: np.ndarray,
-    levels: np.ndarray,
-    weights: np.ndarray,
-    group: np.ndarray,
-    nodes: np.ndarray,
-    starts: np.ndarray,
-    parents: np.ndarray,
+    patterns: Patterns,
+    packed: tuple[np.ndarray, np.ndarray, np.ndarray],
 ) -> np.ndarray:
     """The local value of each packed family, fitted on one row for each pattern of parents."""
+    (codes, levels, weights, group), (nodes, starts, parents) = patterns, packed
     values = np.empty(len(nodes))
     keys = np.empty(codes.shape[1], np.uint32)
     for family in range(len(nodes)):

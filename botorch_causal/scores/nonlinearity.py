@@ -55,7 +55,7 @@ def _sample_rows(table: Table) -> np.ndarray:
 
 
 def _curves(x: np.ndarray, given: np.ndarray) -> np.ndarray:
-    """`_CURVES x n x d` orthonormal curves in each column, uncorrelated with `given`.
+    """`_CURVES x n x d` orthonormal functions of each column, uncorrelated with `given`.
 
     They are a clipped line and polynomials of the ranks, so that no outlier has much leverage.
     """
@@ -75,60 +75,74 @@ def _overlaps(targets: np.ndarray, curves: np.ndarray) -> np.ndarray:
     return curves.transpose(0, 2, 1) @ standardise(targets).astype(np.float32) / len(targets)
 
 
+def _product_shares(residual: np.ndarray, lines: np.ndarray) -> np.ndarray:
+    """For each of `n x k` lines, the most of `residual` that its product with another explains."""
+    overlaps = (lines.T * standardise(residual).astype(np.float32)) @ lines
+    squares = np.square(lines)
+    return (overlaps**2 / np.maximum(squares.T @ squares, 1e-6)).max(axis=0) / len(lines)
+
+
 def _strongest_curve(x: np.ndarray, given: np.ndarray) -> tuple[int, int] | None:
     """The pair that bends most in a causal order, if enough. `given` has orthonormal columns."""
     n, d = x.shape
     curves = _curves(x, given)
     x = standardise(x - given @ (given.T @ x))
-    chance = chi2.isf(_FALSE_ALARMS / d**2, _CURVES) / (n - given.shape[1])
-    least = _LEAST_SHARE + chance
+    least = _LEAST_SHARE + chi2.isf(_FALSE_ALARMS / d**2, _CURVES) / (n - given.shape[1])
     if d <= min(_MAX_ORDERED, n // 10):
-        bends = _bends_in_order(x, curves, chance)
+        bends = _bends_in_order(x, curves)
         cause, effect = np.unravel_index(np.argmax(bends), bends.shape)
         return (int(cause), int(effect)) if bends[cause, effect] > least else None
     correlation = x.T @ x / n
-    for pair in _suspects(x, curves, correlation, chance):
+    for pair in _suspects(x, curves, correlation, least):
         near = _neighbourhood(pair, correlation, min(_NEIGHBOURS, n // 10))
-        if _bends_in_order(x[:, near], curves[:, :, near], chance)[:2, :2].max() > least:
+        if _bends_in_order(x[:, near], curves[:, :, near])[:2, :2].max() > least:
             return pair
     return None
 
 
-def _bends_in_order(x: np.ndarray, curves: np.ndarray, chance: float) -> np.ndarray:
-    """`[j, i]` is the share of `i`'s linear residual that a curve in an earlier `j` explains."""
-    bends = np.zeros((x.shape[1], x.shape[1]))
-    left = np.arange(x.shape[1])
-    root = np.linalg.qr(x, mode="r")
+def _bends_in_order(x: np.ndarray, curves: np.ndarray) -> np.ndarray:
+    """`[j, i]` is the share of `i`'s linear residual that is a curve in `j`, and should not be."""
+    n, d = x.shape
+    bends, left = np.zeros((d, d)), np.arange(d)
+    root = np.asarray(np.linalg.qr(x, mode="r"))
     while len(left) > 1:
         inverse = np.linalg.pinv(root[:, left], rtol=1e-12)
-        residuals = standardise(x[:, left] @ inverse @ inverse.T)
+        precision = inverse @ inverse.T
+        residuals = x[:, left] @ precision
         overlaps = _overlaps(np.hstack([residuals, np.abs(residuals)]), curves[:, :, left])
-        shares = np.square(overlaps).sum(axis=0)
-        mean, spread = np.hsplit(shares * np.tile(1 - np.eye(len(left)), 2), 2)
-        # Among columns that look alike, keep those whose curves explain another.
-        last = np.argmin((mean + spread).max(axis=0) + 2 * chance * mean.max(axis=1))
-        # Given y = x^2 + noise the mean of x is flat, so x can come last. Its spread gives it away,
-        # and then the curve of y counts, unless the uneven spread is the main thing.
-        misplaced = (mean[:, last] + spread[:, last] > chance) & (2 * mean[last] > spread[:, last])
-        bends[left, left[last]] = np.maximum(mean[:, last], mean[last] * misplaced)
-        left = np.delete(left, last)
+        shares = np.square(overlaps).sum(axis=0) * np.tile(1 - np.eye(len(left)), 2)
+        mean, spread = np.hsplit(shares, 2)
+        last = np.argmin((mean + spread).max(axis=0))
+        others = np.delete(left, last)
+        products = _product_shares(residuals[:, last], curves[0][:, others])
+        bends[others, left[last]] = np.maximum(np.delete(mean[:, last], last), products)
+
+        # Given y = x^2 + noise the mean of x is flat, so x can come last. If it truly is, then
+        # shuffling its noise among the rows leaves the others' curves in it as they are.
+        noise = residuals[:, [last]] / precision[last, last]
+        change = np.roll(noise, 1) - noise
+        shuffled = _curves(x[:, left[[last]]] + change, np.empty((n, 0)))
+        expected = np.square(_overlaps(residuals + change * precision[last], shuffled)).sum(axis=0)
+        excess = mean[last] - 2 * expected[0]
+        # A straight line with uneven spread fails that check too, and is no curve.
+        bends[left[last], left] = excess * (2 * mean[last] > spread[:, last])
+        left = others
     return bends
 
 
 def _suspects(
-    x: np.ndarray, curves: np.ndarray, correlation: np.ndarray, chance: float
+    x: np.ndarray, curves: np.ndarray, correlation: np.ndarray, least: float
 ) -> list[tuple[int, int]]:
     """The pairs that, taken alone, bend most and are not linear either way round."""
     overlaps = _overlaps(x, curves)
     overlaps -= overlaps.diagonal(axis1=1, axis2=2)[:, :, None] * correlation
     bends = np.square(overlaps).sum(axis=0) / np.maximum(1 - correlation**2, 1e-6)
     np.fill_diagonal(bends, 0)
-    least = _LEAST_SHARE + chance
     top = np.argsort(-bends, axis=None)[: 20 * _SUSPECTS]
     found = {}
     for j, i in zip(*np.unravel_index(top[bends.flat[top] > least], bends.shape), strict=True):
         pair = sorted([int(j), int(i)])
-        found[pair[0], pair[1]] = _bends_in_order(x[:, pair], curves[:, :, pair], chance).max()
+        found[pair[0], pair[1]] = _bends_in_order(x[:, pair], curves[:, :, pair]).max()
     return sorted((p for p in found if found[p] > least), key=lambda p: -found[p])[:_SUSPECTS]
 
 

@@ -55,6 +55,17 @@ def test_a_curve_without_correlation(n, d, expected):
     assert name == expected and "'x0' and 'x1'" in reason
 
 
+@pytest.mark.parametrize("curve", [np.tanh, np.sin])
+def test_a_curve_that_is_nearly_linear_the_other_way_round(curve):
+    x, noise = np.random.default_rng(0).normal(size=(2, 1000))
+    assert chosen({"x": x, "y": curve(2 * x) + 0.6 * noise}) == "gp"
+
+
+def test_a_pure_interaction():
+    a, b, noise = np.random.default_rng(0).normal(size=(3, 500))
+    assert chosen({"a": a, "b": b, "y": a * b + noise}) == "gp"
+
+
 def test_the_choice_is_free_of_units_and_column_order():
     frame = parabola(d=4)
     moved = ((frame + 100) * [1e6, -1e-6, 1, 5]).iloc[:, ::-1]

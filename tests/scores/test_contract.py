@@ -115,7 +115,8 @@ def test_equivalent_dags_tie_just_where_claimed(name):
 @pytest.mark.parametrize("name", [name for name in SCORES if name not in IN_THE_USERS_UNITS])
 def test_units_do_not_matter(name):
     table = draw(name)
-    rescaled = replace(table, values=(table.values + [50, -7, 0, 1e3]) * [1e6, -1e-6, 3, -1])
+    shift, scale = np.array([[50, -7, 0, 1e3], [1e6, -1e-6, 3, -1]])
+    rescaled = replace(table, values=(table.values + shift) * scale)
     assert gains(fitted(name, rescaled)) == pytest.approx(gains(fitted(name)), abs=0.01)
 
 

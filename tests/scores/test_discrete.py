@@ -63,7 +63,7 @@ def test_more_levels_than_a_byte_holds():
 
 @pytest.mark.parametrize("score", [DiscreteBIC(), BDeu()])
 def test_continuous_columns_are_refused_by_name(frame, score):
-    with pytest.raises(ValueError, match="continuous.*height"):
+    with pytest.raises(ValueError, match=r"continuous.*height"):
         score.fit(frame.assign(height=np.linspace(0, 1, 300)))
 
 
