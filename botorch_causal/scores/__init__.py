@@ -11,6 +11,7 @@ from botorch_causal.scores.gp_paper import PaperGPScore
 from botorch_causal.scores.linear import EqualVarianceBIC, LinearBIC
 from botorch_causal.scores.logistic import LogisticBIC
 from botorch_causal.scores.penalty import Penalty
+from botorch_causal.scores.remote import RemoteScore
 from botorch_causal.scores.resolution import NAMED, resolve
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "PaperGPScore",
     "Penalty",
     "RegressorScore",
+    "RemoteScore",
     "Score",
     "ScoreError",
     "resolve",

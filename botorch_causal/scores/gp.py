@@ -10,6 +10,7 @@ from scipy import special, stats
 from botorch_causal.data import Table
 from botorch_causal.scores.base import Score
 from botorch_causal.scores.families import Family
+from botorch_causal.scores.gram import standardise
 from botorch_causal.scores.penalty import Penalty
 
 # Rungs of (length scales, noise ratios). A target goes down a rung only while the signal
@@ -41,7 +42,7 @@ class GPScore(Score):
     costly = True
 
     def __init__(
-        self, discount: float = 1.0, exact_rows: int = 2000, rank: int = 384, device: str = "cpu"
+        self, discount: float = 0.5, exact_rows: int = 2000, rank: int = 384, device: str = "cpu"
     ) -> None:
         self.discount = discount
         self.exact_rows = exact_rows
@@ -52,8 +53,7 @@ class GPScore(Score):
         self._require_numbers()
         self._limit_parents_by_rows()
         groups, self._group = table.row_groups()
-        tamed = _tame_tails(table.values)
-        self._columns = [_standardise(tamed[rows]).astype(np.float32) for rows in groups]
+        self._columns = [_tame_tails(table.values[rows]).astype(np.float32) for rows in groups]
         self._rungs: dict[tuple[int, tuple[int, ...], int], np.ndarray] = {}
         self.n_factorisations = 0
         return Penalty.per_edge(np.full(table.n_columns, self.discount * np.log(table.n_rows)))
@@ -102,15 +102,9 @@ class GPScore(Score):
         return torch.stack([values, signal_variance.gather(0, best[None])[0]]).cpu().numpy()
 
 
-def _standardise(values: np.ndarray) -> np.ndarray:
-    """Zero mean and unit variance; a constant column becomes zeros."""
-    spread = np.where(np.ptp(values, axis=0) > 0, values.std(axis=0), np.inf)
-    return (values - values.mean(axis=0)) / spread
-
-
 def _tame_tails(values: np.ndarray) -> np.ndarray:
-    """Replace heavy-tailed columns by normal scores, or a few rows would decide the score."""
-    tamed = _standardise(values)
+    """Standardise, with normal scores for heavy tails: a few rows would decide the score."""
+    tamed = standardise(values)
     for column in np.flatnonzero((tamed**4).mean(axis=0) > _HEAVY_KURTOSIS):
         tamed[:, column] = special.ndtri(stats.rankdata(values[:, column]) / (len(values) + 1))
-    return tamed
+    return standardise(tamed)

@@ -44,7 +44,7 @@ class LinearBIC(Score):
         self.variances = np.empty((len(groups), d))
         for index, rows in enumerate(groups):
             centred = table.values[rows] - table.values[rows].mean(axis=0)
-            root = np.linalg.qr(centred, mode="r").T
+            root = np.asarray(np.linalg.qr(centred, mode="r")).T
             length = np.linalg.norm(root, axis=1)
             # A parent can be constant on the rows that another node is scored on.
             length[np.ptp(centred, axis=0) == 0] = np.inf

@@ -10,8 +10,6 @@ from botorch_causal.search import walk
 from botorch_causal.search.moves import Families, Ordering, Rules
 from botorch_causal.search.sources import Source
 
-KICK = 3
-
 
 class Solution(NamedTuple):
     """An order, a DAG that follows it, and its score (-inf while it has none)."""
@@ -45,7 +43,6 @@ class Chain:
             np.zeros(walk.N_COUNTERS, dtype=np.int64),
         )
         self._walk.counters[walk.SEED] = seed
-        self._walk.counters[walk.KICK] = KICK
         self._steps_a_slice = max(20, 10_000_000 // d**2)
 
     def run(self, patience: int) -> Iterator[bool]:

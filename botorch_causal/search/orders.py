@@ -64,7 +64,9 @@ class OrderOptimizer:
         self.n_threads = n_threads
         self.seed = seed
 
-    def run(self, starts: Sequence[np.ndarray] = (), local: LocalValues | None = None) -> SearchResult:
+    def run(
+        self, starts: Sequence[np.ndarray] = (), local: LocalValues | None = None
+    ) -> SearchResult:
         """Search to the end.
 
         Args:
@@ -119,4 +121,4 @@ def _default_effort(score: Score) -> tuple[int, int]:
     d = score.n_nodes
     if score.costly:
         return 1, d
-    return 4, 4 * d
+    return 4, min(3 * d + 20, 100_000 // d)

@@ -19,7 +19,7 @@ from botorch_causal.search.moves import (
 )
 
 FINISHED, PAUSED, WANTS_VALUES = range(3)
-SEED, STEP, KICKS_LEFT, KICKED, FAILURES, DESCENT_STEPS, KICK, N_COUNTERS = range(8)
+SEED, STEP, KICKS_LEFT, KICKED, FAILURES, DESCENT_STEPS, N_COUNTERS = range(7)
 
 # Rounding in a nearly singular table could otherwise keep a descent going for ever.
 _MOST_STEPS_A_NODE = 200
@@ -57,9 +57,11 @@ def advance(memo: Memo, rules: Rules, walk: Walk, patience: int, n_steps: int) -
             _keep_the_better(walk, memo.tolerance)
             if counters[FAILURES] >= patience:
                 return FINISHED
-            counters[KICKS_LEFT] = 2 + scramble(noise) % counters[KICK]
+            counters[KICKS_LEFT] = 2 + scramble(noise) % 2
             counters[KICKED], counters[DESCENT_STEPS] = noise % d, 0
-        elif not move(memo, rules, state, node, scramble(noise) % d if kicking else ANYWHERE, noise):
+        elif not move(
+            memo, rules, state, node, scramble(noise) % d if kicking else ANYWHERE, noise
+        ):
             return WANTS_VALUES
         elif kicking:
             counters[KICKS_LEFT] -= 1
@@ -103,7 +105,9 @@ def _keep_the_better(walk: Walk, tolerance: float) -> None:
     for node in range(d):
         total += state.families.values[node]
         tolerance += 1e-12 * abs(state.families.values[node])
-    walk.counters[FAILURES] = 0 if total > walk.record[0] + tolerance else walk.counters[FAILURES] + 1
+    walk.counters[FAILURES] = (
+        0 if total > walk.record[0] + tolerance else walk.counters[FAILURES] + 1
+    )
     keep = total >= walk.record[0] - tolerance
     walk.record[0] = max(total, walk.record[0])
     for node in range(d):
