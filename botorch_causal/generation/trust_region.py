@@ -1,0 +1,127 @@
+"""The paper's generator: a random pool in a box round the best point."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from botorch.acquisition import AcquisitionFunction
+from torch import Tensor
+
+from botorch_causal.deadline import check_deadline
+from botorch_causal.generation.base import CandidateGenerator, Candidates
+from botorch_causal.generation.ledger import Ledger, digests
+from botorch_causal.spaces import SearchSpace, Tau
+
+_CHANGED_COORDINATES = 20
+_SUCCESSES_TO_GROW, _FAILURES_TO_SHRINK = 3, 5
+_LEAST_SIDE, _GREATEST_SIDE = 0.01, 2.0
+
+
+class TrustRegion(CandidateGenerator):
+    """Ranks a random pool near the best point by any acquisition function.
+
+    The first batch is a Latin hypercube over the whole cube, as is any part of a batch that the
+    pool cannot fill with new DAGs. The pool is made and scored a chunk at a time, so memory does
+    not grow with its size.
+
+    Args:
+        space: The cube.
+        n_candidates: The size of the pool.
+        chunk_size: Candidates scored at once; by default what suits the device's caches.
+        seed: The source of all randomness.
+
+    Attributes:
+        side: The box's side, where the cube's is 1.
+    """
+
+    def __init__(
+        self,
+        space: SearchSpace,
+        *,
+        n_candidates: int = 100_000,
+        chunk_size: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        super().__init__(space, seed=seed)
+        self.n_candidates = n_candidates
+        d = space.n_nodes
+        floats = 1 << (27 if space.device.type == "cuda" else 21)
+        self.chunk_size = chunk_size or max(32, floats // (d * (d + 64)))
+        self.side, self._streak = 1.0, 0
+
+    @torch.no_grad()
+    def generate(self, acquisition: AcquisitionFunction, n: int, ledger: Ledger) -> Candidates:
+        found = [] if ledger.centre is None else self._best_of_pool(acquisition, n, ledger)
+        z = torch.cat([*found, self._random_points(n - len(found), ledger)])
+        return Candidates(self.space.decode(z).cpu(), z.cpu())
+
+    def _best_of_pool(
+        self, acquisition: AcquisitionFunction, n: int, ledger: Ledger
+    ) -> list[Tensor]:
+        """The `1 x dim` points of the `n` best new DAGs, or of as many as the pool holds."""
+        assert ledger.centre is not None
+        model = acquisition.model
+        takes_points = isinstance(getattr(model, "tau", getattr(model, "input_transform", 0)), Tau)
+        like = next(model.parameters(), ledger.centre)
+        leaders: dict[bytes, tuple[float, Tensor]] = {}
+        bar = -np.inf
+        block = self.chunk_size * max(1, 4096 // self.chunk_size)
+        for start in range(0, self.n_candidates, block):
+            check_deadline()
+            points = self.perturb(ledger.centre, min(block, self.n_candidates - start))
+            values = torch.cat(
+                [
+                    acquisition((z if takes_points else self.space.tau(z)).to(like)[:, None])
+                    for z in points.split(self.chunk_size)
+                ]
+            )
+            ranked = values.argsort(descending=True, stable=True)
+            for rows in ranked.split(2 * n):
+                if not len(rows := rows[values[rows] > bar]):
+                    break
+                keys = digests(self.space.tau.decode(points[rows]))
+                for row, value, key in zip(rows.tolist(), values[rows].tolist(), keys, strict=True):
+                    if key not in ledger.seen and (key not in leaders or value > leaders[key][0]):
+                        leaders[key] = value, points[row : row + 1].clone()
+                leaders = dict(sorted(leaders.items(), key=lambda item: -item[1][0])[:n])
+                if len(leaders) == n:
+                    bar = min(value for value, _ in leaders.values())
+        ledger.seen.update(leaders)
+        return [point for _, point in leaders.values()]
+
+    def perturb(self, centre: Tensor, n: int) -> Tensor:
+        """`n x dim` points of the box, each with about 20 coordinates changed, and at least one."""
+        dim, rng = self.space.dim, self._rng
+        middle = centre.cpu().numpy().astype(np.float32)
+        low, high = np.maximum(middle - self.side, -1), np.minimum(middle + self.side, 1)
+        chance = _CHANGED_COORDINATES / dim
+        if chance >= 1:
+            changed = np.arange(n * dim)
+        else:
+            # The gaps between changed coordinates are geometric, so only those are drawn.
+            expected = n * _CHANGED_COORDINATES
+            gaps = rng.standard_exponential(int(expected + 10 * expected**0.5), dtype=np.float32)
+            changed = ((gaps / np.float32(-np.log1p(-chance))).astype(np.int64) + 1).cumsum() - 1
+            ends = changed.searchsorted(dim * np.arange(n + 1))
+            idle = np.flatnonzero(np.diff(ends) == 0)
+            changed = np.append(changed[: ends[-1]], dim * idle + rng.integers(dim, size=len(idle)))
+        columns = changed - changed // dim * dim
+        steps = low[columns] + (high - low)[columns] * rng.random(len(columns), dtype=np.float32)
+        points = torch.from_numpy(middle).to(self.space.device).repeat(n, 1)
+        return points.put_(torch.from_numpy(changed).to(points.device), points.new_tensor(steps))
+
+    def update(self, improved: bool) -> None:
+        self._streak = max(self._streak, 0) + 1 if improved else min(self._streak, 0) - 1
+        if self._streak == _SUCCESSES_TO_GROW:
+            self.side, self._streak = min(2 * self.side, _GREATEST_SIDE), 0
+        elif self._streak == -_FAILURES_TO_SHRINK:
+            self.side, self._streak = self.side / 2, 0
+            if self.side < _LEAST_SIDE:
+                self.side = _GREATEST_SIDE
+
+    def state_dict(self) -> dict[str, Any]:
+        return {**super().state_dict(), "side": self.side, "streak": self._streak}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        self.side, self._streak = state["side"], state["streak"]

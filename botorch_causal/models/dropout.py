@@ -1,0 +1,189 @@
+"""Dropout nets: the surrogate that scales."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from botorch_causal.models.dropout_posterior import DropoutPosterior, Head
+from botorch_causal.models.masks import dropout_masks
+from botorch_causal.models.replay import Batch, Replay
+from botorch_causal.models.surrogate import ALL, Draw, Surrogate
+from botorch_causal.spaces import Tau
+
+_NORM_EPSILON = 1e-5
+_LEAST_ERROR = 1e-3
+
+
+class DropoutNets(Surrogate):
+    """One net a node (linear, dropout, ReLU, batch norm, linear), as one batched module.
+
+    Targets are standardised, and `posterior` uses batch-norm statistics frozen at the last
+    update, so a point's value does not depend on the other points.
+
+    Args:
+        n_nodes: `d`.
+        tau: The input transform, if `posterior` is to take points of a `SearchSpace`.
+        n_hidden: Units in each net.
+        dropout: The share of units that a pass drops.
+        bayesian_head: Dropout alone is over-confident far from the data. This adds the
+            uncertainty of a Bayesian linear regression on the hidden units, which grows there.
+        gaussian: Approximate the masks by normal numbers of the same mean and variance.
+        seed: For the initial weights.
+    """
+
+    training_defaults: ClassVar[dict[str, Any]] = {
+        "n_steps": 10,
+        "replay_size": 1024,
+        "learning_rate": 0.1,
+        "max_gradient_norm": 0.5,
+    }
+    head_weight: Tensor
+    head_bias: Tensor
+    head_root: Tensor | None
+
+    def __init__(
+        self,
+        n_nodes: int,
+        tau: Tau | None = None,
+        *,
+        n_hidden: int = 64,
+        dropout: float = 0.1,
+        bayesian_head: bool = True,
+        gaussian: bool = False,
+        seed: int = 0,
+    ) -> None:
+        super().__init__(n_nodes, tau)
+        if not 0 <= dropout < 1:
+            raise ValueError(f"dropout must be at least 0 and under 1, not {dropout}")
+        self.dropout, self.gaussian = dropout, gaussian
+        k, h = self.num_outputs, n_hidden
+        self.input_weight = nn.Parameter(torch.empty(k, self.width, h))
+        self.input_bias = nn.Parameter(torch.empty(k, 1, h))
+        self.norm_weight = nn.Parameter(torch.empty(k, h))
+        self.norm_bias = nn.Parameter(torch.empty(k, h))
+        self.output_weight = nn.Parameter(torch.empty(k, h))
+        self.output_bias = nn.Parameter(torch.empty(k))
+        self.reset_parameters(np.random.default_rng(seed))
+        self.register_buffer("head_weight", self.output_weight.detach().clone())
+        self.register_buffer("head_bias", torch.zeros(k))
+        self.register_buffer("head_root", torch.zeros(k, h + 1, h + 1) if bayesian_head else None)
+
+    @torch.no_grad()
+    def reset_parameters(self, rng: np.random.Generator) -> None:
+        h = self.output_weight.shape[-1]
+        fan_ins = (self.input_weight, self.width), (self.input_bias, self.width)
+        for parameter, fan_in in (*fan_ins, (self.output_weight, h), (self.output_bias, h)):
+            parameter.copy_(torch.from_numpy(rng.uniform(-1, 1, parameter.shape) / fan_in**0.5))
+        self.norm_weight.fill_(1.0)
+        self.norm_bias.zero_()
+
+    @property
+    def head(self) -> Head:
+        return Head(self.head_weight, self.head_bias, self.dropout, self.gaussian, self.head_root)
+
+    def hidden(self, features: Tensor, outputs: Tensor | slice = ALL) -> Tensor:
+        """`k x m x h` activations. Dropout commutes with ReLU, so it can come afterwards."""
+        return (features @ self.input_weight[outputs]).add_(self.input_bias[outputs]).relu_()
+
+    def posterior_at(self, adjacency: Tensor) -> DropoutPosterior:
+        hidden = self.hidden(self.features(adjacency)).transpose(0, 1)
+        return DropoutPosterior(hidden.unflatten(0, adjacency.shape[:-2]), self.head)
+
+    def draw(self, rng: np.random.Generator, spread: float = 1.0, per_point: bool = False) -> Draw:
+        head = self.head
+        masks_per_point = per_point and not self.gaussian and spread == 1
+        if masks_per_point:
+            head = head._replace(rate=0.0)
+        normals = rng.standard_normal((self.num_outputs, head.n_normals))
+        weight, bias = head.sample(head.weight.new_tensor(normals))
+        weight, bias = head.weight.lerp(weight, spread), head.bias.lerp(bias, spread)
+        if masks_per_point:
+            weight /= 1 - self.dropout
+
+        @torch.no_grad()
+        def values(features: Tensor, outputs: Tensor | slice = ALL) -> Tensor:
+            hidden = self.hidden(features, outputs)
+            if masks_per_point:
+                hidden *= dropout_masks(hidden, self.dropout, rng)
+            return (weight[outputs, None] @ hidden.mT)[:, 0] + bias[outputs, None]
+
+        return values
+
+    def loss(self, batch: Batch, rng: np.random.Generator) -> Tensor:
+        hidden = self.hidden(batch.inputs)
+        # Batch norm undoes any common factor, so the masks need no rescaling.
+        masks = dropout_masks(hidden, self.dropout, rng)
+        gain, offset = self._last_layers()
+        predicted = _NormalisedSum.apply(hidden, masks, gain) + offset[:, None]
+        mean, scale = _moments(batch.targets)
+        errors = predicted - (batch.targets - mean[:, None]) / scale[:, None]
+        return errors.square().mean()
+
+    def _last_layers(self) -> tuple[Tensor, Tensor]:
+        """Batch norm's affine map and the output layer, as one."""
+        offset = (self.norm_bias * self.output_weight).sum(-1) + self.output_bias
+        return self.norm_weight * self.output_weight, offset
+
+    @torch.no_grad()
+    def condition(self, batch: Batch, replay: Replay) -> None:
+        # Running averages would lag behind at this learning rate, so measure afresh.
+        hidden = self.hidden(batch.inputs)
+        centre = hidden.mean(1)
+        variance = hidden.square().mean(1) / (1 - self.dropout) - centre**2
+        deviation = (variance.clamp_min(0) + _NORM_EPSILON).sqrt()
+        mean, scale = _moments(batch.targets)
+        gain, offset = self._last_layers()
+        self.head_weight = scale[:, None] * gain / deviation
+        self.head_bias = mean + scale * offset - (self.head_weight * centre).sum(-1)
+        if self.head_root is not None:
+            fitted = (self.head_weight[:, None] @ hidden.mT)[:, 0] + self.head_bias[:, None]
+            error = ((fitted - batch.targets) / scale[:, None]).square().mean(1) + _LEAST_ERROR
+            root = _regression_root(hidden * batch.real[..., None], batch.real, error)
+            self.head_root = scale[:, None, None] * root
+
+
+class DirectDropoutNet(DropoutNets):
+    """One dropout net from the whole DAG to its total score."""
+
+    direct = True
+
+
+def _moments(targets: Tensor) -> tuple[Tensor, Tensor]:
+    """Each row's mean and deviation. A row without spread borrows the others'."""
+    scale = targets.std(1, correction=0)
+    return targets.mean(1), torch.where(scale > 0, scale, scale.max().clamp_min(1e-12))
+
+
+def _regression_root(hidden: Tensor, real: Tensor, error: Tensor) -> Tensor:
+    """A root of the weights' posterior covariance, under a prior of unit output variance."""
+    design = torch.cat([hidden, real[..., None]], dim=-1)
+    gram = (design.mT @ design).double()
+    identity = torch.eye(gram.shape[-1]).to(gram)
+    prior_precision = gram.diagonal(0, -2, -1).sum(-1) / real.sum(1).clamp_min(1) + 1
+    precision = gram / error[:, None, None] + prior_precision[:, None, None] * identity
+    root = torch.linalg.cholesky(precision).mT
+    return torch.linalg.solve_triangular(root, identity, upper=True).to(hidden)
+
+
+class _NormalisedSum(torch.autograd.Function):
+    """`batch_norm(hidden * masks) @ gain`, in a third of autograd's passes over memory."""
+
+    @staticmethod
+    def forward(ctx: Any, hidden: Tensor, masks: Tensor, gain: Tensor) -> Tensor:
+        centred = hidden * masks
+        centred -= centred.mean(1, keepdim=True)
+        inverse_deviation = (centred.square().mean(1) + _NORM_EPSILON).rsqrt()
+        weight = gain * inverse_deviation
+        ctx.save_for_backward(centred, masks, weight, inverse_deviation)
+        return (weight[:, None] @ centred.mT)[:, 0]
+
+    @staticmethod
+    def backward(ctx: Any, slope: Tensor) -> tuple[Tensor, None, Tensor]:
+        centred, masks, weight, inverse_deviation = ctx.saved_tensors
+        gain_slope = (slope[:, None] @ centred)[:, 0] * inverse_deviation
+        through_variance = -weight * gain_slope * inverse_deviation / slope.shape[1]
+        hidden_slope = centred * through_variance[:, None]
+        hidden_slope.addcmul_((slope - slope.mean(1, keepdim=True))[..., None], weight[:, None])
+        return hidden_slope.mul_(masks), None, gain_slope
