@@ -1,0 +1,165 @@
+"""The ask/tell loop."""
+
+from collections.abc import Callable, Iterable
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+import torch
+from botorch.acquisition import AcquisitionFunction
+from torch import Tensor
+
+from botorch_causal.acquisition import ThompsonSampling
+from botorch_causal.generation import CandidateGenerator, Candidates, Ledger
+from botorch_causal.generation.ledger import digests
+from botorch_causal.graphs import is_acyclic
+from botorch_causal.models import ContinualTrainer, Replay, ScoreModel
+from botorch_causal.scores import Score
+
+MakeAcquisition = Callable[[ScoreModel, float, int], AcquisitionFunction]
+"""Builds one step's acquisition function from the model, the best score so far and a seed."""
+
+
+def thompson(model: ScoreModel, best_score: float, seed: int) -> ThompsonSampling:
+    """The default `MakeAcquisition`."""
+    return ThompsonSampling(model, seed=seed)
+
+
+class AskTellLoop:
+    """Bayesian optimisation over DAGs, with the scoring left to the caller.
+
+    Results may come back in any order, whole or a family at a time, asked for or not. The
+    surrogate learns from them at the next `ask`.
+
+    Args:
+        score: Says how local values combine. Only `step` has it compute any.
+        trainer: Holds the surrogate.
+        generator: Proposes candidates.
+        acquisition: Builds each step's acquisition function.
+        batch_size: DAGs an `ask`.
+        seed: For the acquisition functions. The other parts have their own.
+
+    Attributes:
+        model: The `ScoreModel` over the trainer's surrogate.
+        ledger: The DAGs seen, the best one and its score.
+        n_evals: DAGs whose results have come back.
+        n_evals_at_best: `n_evals` when the best score last rose.
+    """
+
+    def __init__(
+        self,
+        score: Score,
+        trainer: ContinualTrainer,
+        generator: CandidateGenerator,
+        acquisition: MakeAcquisition = thompson,
+        *,
+        batch_size: int = 64,
+        seed: int = 0,
+    ) -> None:
+        self.score, self.trainer, self.generator = score, trainer, generator
+        self.acquisition, self.batch_size = acquisition, batch_size
+        self.model = ScoreModel(trainer.surrogate, score)
+        d = score.n_nodes
+        self._families = Replay(d, d) if trainer.surrogate.direct else trainer.replay
+        self.ledger = Ledger(self._families)
+        self.n_evals = self.n_evals_at_best = self._n_evals_at_ask = 0
+        self._pending: dict[bytes, tuple[Tensor, Tensor | None]] = {}
+        self._rng = np.random.default_rng(seed)
+
+    def ask(self, n: int | None = None) -> Candidates:
+        """Up to `n` DAGs never asked for or told. An empty batch means the space is used up."""
+        if self.n_evals > self._n_evals_at_ask > 0:
+            self.generator.update(improved=self.n_evals_at_best > self._n_evals_at_ask)
+        self._n_evals_at_ask = self.n_evals
+        seed, device = int(self._rng.integers(1 << 31)), self.generator.space.device
+        # Stock BoTorch parts draw from torch's global generator.
+        with torch.random.fork_rng([device] if device.type == "cuda" else []):
+            torch.default_generator.manual_seed(seed)
+            if device.type == "cuda":
+                with torch.cuda.device(device):
+                    torch.cuda.manual_seed(seed)
+            self.trainer.update()
+            best_score = 0.0 if self.ledger.best is None else self.ledger.best_score
+            acquisition = self.acquisition(self.model, best_score, seed)
+            size = self.batch_size if n is None else n
+            batch = self.generator.generate(acquisition, size, self.ledger)
+        for index, key in enumerate(digests(batch.adjacency)):
+            self._pending[key] = batch.adjacency[index], None if batch.z is None else batch.z[index]
+        return batch
+
+    def tell(self, dags: Candidates | Tensor | np.ndarray, values: Tensor | np.ndarray) -> None:
+        """Hand back `b x d x d` DAGs, or one, with their `b x d` local values."""
+        given = dags if isinstance(dags, Candidates) else Candidates(torch.as_tensor(dags))
+        d = self.score.n_nodes
+        local = torch.as_tensor(np.asarray(values, dtype=np.float64))
+        if given.adjacency.shape[-2:] != (d, d) or local.shape != given.adjacency.shape[:-1]:
+            raise ValueError(
+                f"expected b x {d} x {d} DAGs and b x {d} local values, not "
+                f"{tuple(given.adjacency.shape)} and {tuple(local.shape)}"
+            )
+        adjacency, local = given.adjacency.bool().cpu().reshape(-1, d, d), local.reshape(-1, d)
+        keys = digests(adjacency)
+        for index, key in enumerate(keys):
+            if key not in self._pending and not is_acyclic(adjacency[index].numpy()):
+                raise ValueError(f"graph {index} has a cycle")
+        nodes = np.tile(np.arange(d), len(adjacency))
+        self._families.add(nodes, adjacency.mT.reshape(-1, d).numpy(), local.numpy().ravel())
+        totals = self.score.combine(local, adjacency.double())
+        if self.trainer.surrogate.direct:
+            self.trainer.add(adjacency, totals)
+        # An illegal DAG teaches the surrogate, but must not become the answer.
+        legal = self.generator.space.constraints.admits(adjacency.numpy())
+        before = self.ledger.best_score
+        for index, key in enumerate(keys):
+            _, z = self._pending.pop(key, (None, None if given.z is None else given.z[index]))
+            if legal[index]:
+                one = slice(index, index + 1)
+                self.ledger.record(adjacency[one], totals[one], None if z is None else z[None])
+        self.n_evals += len(keys)
+        if self.ledger.best_score > before:
+            self.n_evals_at_best = self.n_evals
+
+    def tell_local(self, node: int, parents: Iterable[int], value: float) -> None:
+        """Hand back one local value. A DAG that was asked for is told once all of its are in."""
+        d, members = self.score.n_nodes, list(parents)
+        if node in members or not all(0 <= index < d for index in (node, *members)):
+            raise ValueError(f"node {node} with parents {members} is not a family on {d} nodes")
+        mask = np.isin(np.arange(d), members)
+        self._families.add(np.array([node]), mask[None], np.array([value], dtype=np.float64))
+        for adjacency, _ in list(self._pending.values()):
+            values = self._families.lookup(np.arange(d), adjacency.numpy().T)
+            if not np.isnan(values).any():
+                self.tell(adjacency, values)
+
+    def step(self, n: int | None = None) -> int:
+        """Ask, score here, and tell. Returns how many DAGs were scored."""
+        batch = self.ask(n)
+        if len(batch):
+            self.tell(batch, self.score.local_values(batch.adjacency))
+        return len(batch)
+
+    def _parts(self) -> dict[str, Any]:
+        parts = {
+            "surrogate": self.trainer.surrogate,
+            "trainer": self.trainer,
+            "generator": self.generator,
+            "ledger": self.ledger,
+        }
+        return parts | ({"families": self._families} if self.trainer.surrogate.direct else {})
+
+    def state_dict(self) -> dict[str, Any]:
+        """A snapshot, in tensors and plain values, from which a run goes on identically."""
+        state = {name: part.state_dict() for name, part in self._parts().items()}
+        return state | {
+            "surrogate": deepcopy(dict(state["surrogate"])),
+            "counts": [self.n_evals, self.n_evals_at_best, self._n_evals_at_ask],
+            "pending": list(self._pending.values()),
+            "rng": self._rng.bit_generator.state,
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        for name, part in self._parts().items():
+            part.load_state_dict(state[name])
+        self.n_evals, self.n_evals_at_best, self._n_evals_at_ask = state["counts"]
+        self._pending = {digests(dag[None])[0]: (dag, z) for dag, z in state["pending"]}
+        self._rng.bit_generator.state = state["rng"]
