@@ -73,6 +73,13 @@ class CausalEstimator(BaseEstimator, ABC):
             interventions: Which variables were set in which rows; see `data.check_table`.
             start: A DAG to start from: a `DiGraph`, an adjacency matrix, an edge table or pairs.
         """
+        self._run(X, interventions, start)
+        if cause := _CUT_SHORT.get(self.stopped_by_):
+            message = f"The search was cut short by {cause}; this is the best graph so far."
+            warnings.warn(message, stacklevel=2)
+        return self
+
+    def _run(self, X: Any, interventions: Any, start: Any) -> None:
         started = time.monotonic()
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
@@ -91,10 +98,6 @@ class CausalEstimator(BaseEstimator, ABC):
             finally:
                 monitor.close()
         self.scoring_reason_ = reason
-        if cause := _CUT_SHORT.get(self.stopped_by_):
-            message = f"The search was cut short by {cause}; this is the best graph so far."
-            warnings.warn(message, stacklevel=2)
-        return self
 
     def score_graph(self, graph: Any) -> float:
         """The score of any DAG on the fitted data, comparable with `best_score_`.
@@ -107,6 +110,7 @@ class CausalEstimator(BaseEstimator, ABC):
 
     def _check_settings(self) -> None:
         setup.check_number("time_limit", self.time_limit, least=0, whole=False)
+        setup.check_n_jobs(self.n_jobs)
 
     def _pose(self, X: Any, interventions: Any, start: Any) -> tuple[Problem, str]:
         seed = setup.seed_from(self.random_state)
@@ -117,7 +121,7 @@ class CausalEstimator(BaseEstimator, ABC):
             if table.n_dropped:
                 total = table.n_rows + table.n_dropped
                 message = f"Dropped {table.n_dropped:,} of {total:,} rows for missing values."
-                warnings.warn(message, stacklevel=3)
+                warnings.warn(message, stacklevel=4)
         table = setup.hide_column_order(table, self.scoring)
         constraints = setup.user_constraints(table, self.knowledge, self.max_parents)
         score, reason = resolve(self.scoring, table)

@@ -85,3 +85,8 @@ def check_number(name: str, value: Any, least: float, whole: bool = True) -> Non
     if value is not None and not (is_number and value >= least):
         kind = "a whole number" if whole else "a number"
         raise ValueError(f"{name} must be None or {kind} of at least {least}, not {value!r}")
+
+
+def check_n_jobs(n_jobs: Any) -> None:
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be None, a number of workers or -1 for all, not {n_jobs!r}")
