@@ -39,6 +39,8 @@ def discover(options: Namespace) -> None:
                 n_jobs=options.jobs,
             )
             edges = with_frequencies(edges, resampled.edges)
+            if resampled.interrupted:
+                raise KeyboardInterrupt
     finally:  # The graph is worth having even if the bootstrap is cut short.
         write_results(edges, list(estimator.causal_graph_), options)
 

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import warnings
 from collections.abc import Sequence
 
 from botorch_causal.cli.arguments import parse_arguments
@@ -22,7 +23,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Imported late, so that --help and usage errors answer at once.
         from botorch_causal.cli.discover import discover
 
-        discover(options)
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            discover(options)
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return 130
@@ -34,6 +37,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"error: {_explain(error)}", file=sys.stderr)
         return 1
     return 0
+
+
+def _show_warning(message: Warning | str, *where: object, **options: object) -> None:
+    print(f"warning: {message}", file=sys.stderr)
 
 
 def _explain(error: Exception) -> str:
