@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import conv2d
 
 from botorch_causal.models.dropout_posterior import DropoutPosterior, Head
 from botorch_causal.models.masks import dropout_masks
@@ -14,6 +15,8 @@ from botorch_causal.spaces import Tau
 
 _NORM_EPSILON = 1e-5
 _LEAST_ERROR = 1e-3
+# Of the Bayesian head; set so that 95% intervals come near to covering unseen parent sets.
+_PRIOR_VARIANCE, _MOST_EFFECTIVE_RESULTS = 32.0, 16
 
 
 class DropoutNets(Surrogate):
@@ -29,6 +32,7 @@ class DropoutNets(Surrogate):
         dropout: The share of units that a pass drops.
         bayesian_head: Dropout alone is over-confident far from the data. This adds the
             uncertainty of a Bayesian linear regression on the hidden units, which grows there.
+            Draws made for each point use dropout alone.
         gaussian: Approximate the masks by normal numbers of the same mean and variance.
         seed: For the initial weights.
     """
@@ -83,9 +87,9 @@ class DropoutNets(Surrogate):
     def head(self) -> Head:
         return Head(self.head_weight, self.head_bias, self.dropout, self.gaussian, self.head_root)
 
-    def hidden(self, features: Tensor, outputs: Tensor | slice = ALL) -> Tensor:
+    def hidden(self, features: Tensor) -> Tensor:
         """`k x m x h` activations. Dropout commutes with ReLU, so it can come afterwards."""
-        return (features @ self.input_weight[outputs]).add_(self.input_bias[outputs]).relu_()
+        return (features @ self.input_weight).add_(self.input_bias).relu_()
 
     def posterior_at(self, adjacency: Tensor) -> DropoutPosterior:
         hidden = self.hidden(self.features(adjacency)).transpose(0, 1)
@@ -95,19 +99,30 @@ class DropoutNets(Surrogate):
         head = self.head
         masks_per_point = per_point and not self.gaussian and spread == 1
         if masks_per_point:
-            head = head._replace(rate=0.0)
+            # One draw of the Bayesian head, shared by a pool, would pull a whole batch one way.
+            head = head._replace(rate=0.0, root=None)
         normals = rng.standard_normal((self.num_outputs, head.n_normals))
         weight, bias = head.sample(head.weight.new_tensor(normals))
         weight, bias = head.weight.lerp(weight, spread), head.bias.lerp(bias, spread)
         if masks_per_point:
             weight /= 1 - self.dropout
+        filters = self.input_weight.detach().mT.contiguous()
 
         @torch.no_grad()
         def values(features: Tensor, outputs: Tensor | slice = ALL) -> Tensor:
-            hidden = self.hidden(features, outputs)
+            k, m, _ = features.shape
+            # The first layers as one grouped convolution, which runs at twice a batched
+            # product's speed and leaves the points in the leading dimension.
+            hidden = conv2d(
+                features.transpose(0, 1).reshape(1, m, 1, -1).permute(0, 3, 1, 2),
+                filters[outputs].view(-1, self.width, 1, 1),
+                self.input_bias[outputs].view(-1),
+                groups=k,
+            )
+            hidden = hidden.permute(0, 2, 3, 1).reshape(m, k, -1).relu_()
             if masks_per_point:
                 hidden *= dropout_masks(hidden, self.dropout, rng)
-            return (weight[outputs, None] @ hidden.mT)[:, 0] + bias[outputs, None]
+            return (weight[outputs, None] @ hidden.permute(1, 2, 0))[:, 0] + bias[outputs, None]
 
         return values
 
@@ -140,7 +155,10 @@ class DropoutNets(Surrogate):
         if self.head_root is not None:
             fitted = (self.head_weight[:, None] @ hidden.mT)[:, 0] + self.head_bias[:, None]
             error = ((fitted - batch.targets) / scale[:, None]).square().mean(1) + _LEAST_ERROR
-            root = _regression_root(hidden * batch.real[..., None], batch.real, error)
+            # A node whose values have hardly varied so far may yet vary as much as the others.
+            prior = _PRIOR_VARIANCE * (scale.square().mean() / scale.square()).clamp_min(1)
+            root = _regression_root(hidden - centre[:, None], batch.real, error, prior)
+            root[:, -1] -= (centre[:, None] @ root[:, :-1])[:, 0]  # Undo the centring.
             self.head_root = scale[:, None, None] * root
 
 
@@ -156,15 +174,18 @@ def _moments(targets: Tensor) -> tuple[Tensor, Tensor]:
     return targets.mean(1), torch.where(scale > 0, scale, scale.max().clamp_min(1e-12))
 
 
-def _regression_root(hidden: Tensor, real: Tensor, error: Tensor) -> Tensor:
-    """A root of the weights' posterior covariance, under a prior of unit output variance."""
-    design = torch.cat([hidden, real[..., None]], dim=-1)
-    gram = (design.mT @ design).double()
+def _regression_root(centred: Tensor, real: Tensor, error: Tensor, prior: Tensor) -> Tensor:
+    """A root of the weights' posterior covariance, under a prior of output variance `prior`."""
+    design = torch.cat([centred * real[..., None], real[..., None]], dim=-1).double()
+    gram = design.mT @ design
     identity = torch.eye(gram.shape[-1]).to(gram)
-    prior_precision = gram.diagonal(0, -2, -1).sum(-1) / real.sum(1).clamp_min(1) + 1
-    precision = gram / error[:, None, None] + prior_precision[:, None, None] * identity
+    count = real.sum(1).clamp_min(1)
+    prior_precision = gram.diagonal(0, -2, -1).sum(-1).clamp_min(1) / count / prior
+    # The errors are misfit, not noise, so they do not average away as results pile up.
+    noise = error * (count / _MOST_EFFECTIVE_RESULTS).clamp_min(1)
+    precision = gram / noise[:, None, None] + prior_precision[:, None, None] * identity
     root = torch.linalg.cholesky(precision).mT
-    return torch.linalg.solve_triangular(root, identity, upper=True).to(hidden)
+    return torch.linalg.solve_triangular(root, identity, upper=True).to(centred)
 
 
 class _NormalisedSum(torch.autograd.Function):
