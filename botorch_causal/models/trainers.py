@@ -67,7 +67,7 @@ class ContinualTrainer:
         features = self.surrogate.features(torch.as_tensor(adjacency).bool()).cpu().numpy()
         k, count, width = features.shape
         targets = torch.as_tensor(values).double().cpu().numpy()
-        if targets.size != k * count:
+        if targets.size != k * count or (k > 1 and targets.shape[-1] != k):
             raise ValueError(f"expected {count} x {k} values, not {tuple(targets.shape)}")
         outputs = np.repeat(np.arange(k), count)
         self.replay.add(outputs, features.reshape(-1, width), targets.reshape(count, k).T.ravel())

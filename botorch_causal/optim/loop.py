@@ -68,6 +68,8 @@ class AskTellLoop:
 
     def ask(self, n: int | None = None) -> Candidates:
         """Up to `n` DAGs never asked for or told. An empty batch means the space is used up."""
+        if (size := self.batch_size if n is None else n) < 1:
+            raise ValueError(f"a batch must have at least 1 DAG, not {size}")
         if self.n_evals > self._n_evals_at_ask > 0:
             self.generator.update(improved=self.n_evals_at_best > self._n_evals_at_ask)
         self._n_evals_at_ask = self.n_evals
@@ -81,7 +83,6 @@ class AskTellLoop:
             self.trainer.update()
             best_score = 0.0 if self.ledger.best is None else self.ledger.best_score
             acquisition = self.acquisition(self.model, best_score, seed)
-            size = self.batch_size if n is None else n
             batch = self.generator.generate(acquisition, size, self.ledger)
         for index, key in enumerate(digests(batch.adjacency)):
             self._pending[key] = batch.adjacency[index], None if batch.z is None else batch.z[index]
@@ -91,7 +92,8 @@ class AskTellLoop:
         """Hand back `b x d x d` DAGs, or one, with their `b x d` local values."""
         given = dags if isinstance(dags, Candidates) else Candidates(torch.as_tensor(dags))
         d = self.score.n_nodes
-        local = torch.as_tensor(np.asarray(values, dtype=np.float64))
+        values = values.detach().cpu() if isinstance(values, Tensor) else values
+        local = torch.as_tensor(np.array(values, dtype=np.float64))
         if given.adjacency.shape[-2:] != (d, d) or local.shape != given.adjacency.shape[:-1]:
             raise ValueError(
                 f"expected b x {d} x {d} DAGs and b x {d} local values, not "
@@ -122,7 +124,7 @@ class AskTellLoop:
     def tell_local(self, node: int, parents: Iterable[int], value: float) -> None:
         """Hand back one local value. A DAG that was asked for is told once all of its are in."""
         d, members = self.score.n_nodes, list(parents)
-        if node in members or not all(0 <= index < d for index in (node, *members)):
+        if node in members or not all(index in range(d) for index in (node, *members)):
             raise ValueError(f"node {node} with parents {members} is not a family on {d} nodes")
         mask = np.isin(np.arange(d), members)
         self._families.add(np.array([node]), mask[None], np.array([value], dtype=np.float64))
