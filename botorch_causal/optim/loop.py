@@ -93,7 +93,7 @@ class AskTellLoop:
         given = dags if isinstance(dags, Candidates) else Candidates(torch.as_tensor(dags))
         d = self.score.n_nodes
         values = values.detach().cpu() if isinstance(values, Tensor) else values
-        local = torch.as_tensor(np.array(values, dtype=np.float64))
+        local = torch.as_tensor(np.asarray(values, dtype=np.float64))
         if given.adjacency.shape[-2:] != (d, d) or local.shape != given.adjacency.shape[:-1]:
             raise ValueError(
                 f"expected b x {d} x {d} DAGs and b x {d} local values, not "
