@@ -83,7 +83,7 @@ def make_plan(settings: Any, problem: Problem) -> Plan:
     generator = generator(space, seed=seeds[2])
 
     if isinstance(generator, DrawSearch):
-        batch_size, max_evals, patience = 3, 20 * d, 2 * d
+        batch_size, max_evals, patience = 3, 20 * d, 3 * d // 2
     else:
         batch_size, max_evals, patience = 32, 256, 96
     loop = AskTellLoop(

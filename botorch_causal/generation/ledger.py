@@ -40,7 +40,7 @@ class Ledger:
         self.best_score = self._centre_score = -np.inf
 
     def record(self, adjacency: Tensor, scores: Any, z: Tensor | None = None) -> None:
-        """Note `b x d x d` DAGs with their `b` total scores and, if they have them, their points."""
+        """Note `b x d x d` DAGs, their `b` total scores and, if they have them, their points."""
         self.seen.update(digests(adjacency))
         top = int(scores.argmax())
         score = float(scores[top])

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 from botorch.acquisition import AcquisitionFunction
+from numba import njit
 from torch import Tensor
 
 from botorch_causal.deadline import check_deadline
@@ -75,7 +76,8 @@ class TrustRegion(CandidateGenerator):
                     for z in points.split(self.chunk_size)
                 ]
             )
-            ranked = values.argsort(descending=True, stable=True)
+            hopeful = (values > bar).nonzero()[:, 0]
+            ranked = hopeful[values[hopeful].argsort(descending=True, stable=True)]
             for rows in ranked.split(2 * n):
                 if not len(rows := rows[values[rows] > bar]):
                     break
@@ -91,24 +93,12 @@ class TrustRegion(CandidateGenerator):
 
     def perturb(self, centre: Tensor, n: int) -> Tensor:
         """`n x dim` points of the box, each with about 20 coordinates changed, and at least one."""
-        dim, rng = self.space.dim, self._rng
         middle = centre.cpu().numpy().astype(np.float32)
         low, high = np.maximum(middle - self.side, -1), np.minimum(middle + self.side, 1)
-        chance = _CHANGED_COORDINATES / dim
-        if chance >= 1:
-            changed = np.arange(n * dim)
-        else:
-            # The gaps between changed coordinates are geometric, so only those are drawn.
-            expected = n * _CHANGED_COORDINATES
-            gaps = rng.standard_exponential(int(expected + 10 * expected**0.5), dtype=np.float32)
-            changed = ((gaps / np.float32(-np.log1p(-chance))).astype(np.int64) + 1).cumsum() - 1
-            ends = changed.searchsorted(dim * np.arange(n + 1))
-            idle = np.flatnonzero(np.diff(ends) == 0)
-            changed = np.append(changed[: ends[-1]], dim * idle + rng.integers(dim, size=len(idle)))
-        columns = changed - changed // dim * dim
-        steps = low[columns] + (high - low)[columns] * rng.random(len(columns), dtype=np.float32)
-        points = torch.from_numpy(middle).to(self.space.device).repeat(n, 1)
-        return points.put_(torch.from_numpy(changed).to(points.device), points.new_tensor(steps))
+        chance = min(1.0, _CHANGED_COORDINATES / self.space.dim)
+        points = torch.from_numpy(middle).repeat(n, 1)
+        _redraw(points.numpy(), low, high - low, chance, self._rng)
+        return points.to(self.space.device)
 
     def update(self, improved: bool) -> None:
         self._streak = max(self._streak, 0) + 1 if improved else min(self._streak, 0) - 1
@@ -125,3 +115,22 @@ class TrustRegion(CandidateGenerator):
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
         self.side, self._streak = state["side"], state["streak"]
+
+
+@njit(cache=True)
+def _redraw(
+    points: np.ndarray, low: np.ndarray, width: np.ndarray, chance: float, rng: np.random.Generator
+) -> None:
+    """Redraw each coordinate with probability `chance`, and at least one of each point."""
+    dim = points.shape[1]
+    # The gaps between redrawn coordinates are geometric, so the others cost nothing.
+    mean_gap = -1 / np.log1p(-chance) if chance < 1 else 0.0
+    for row in range(len(points)):
+        column = int(rng.standard_exponential() * mean_gap)
+        if column >= dim:
+            column = int(rng.random() * dim)
+            points[row, column] = low[column] + width[column] * rng.random()
+            continue
+        while column < dim:
+            points[row, column] = low[column] + width[column] * rng.random()
+            column += 1 + int(rng.standard_exponential() * mean_gap)

@@ -37,7 +37,8 @@ class ScoreModel(GraphModel):
 
     def totals(self, draw: Draw, adjacency: Tensor) -> Tensor:
         """The scores of `... x d x d` DAGs under one of the surrogate's draws."""
-        values = draw(self.surrogate.features(adjacency)).T.reshape(*adjacency.shape[:-2], -1)
+        values = draw(self.surrogate.features(adjacency)).T.contiguous()
+        values = values.view(*adjacency.shape[:-2], -1)
         return values[..., 0] if self.surrogate.direct else self.score.combine(values, adjacency)
 
 

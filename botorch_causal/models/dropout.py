@@ -5,15 +5,16 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import conv2d
 
 from botorch_causal.models.dropout_posterior import DropoutPosterior, Head
+from botorch_causal.models.hardware import keep_freed_memory, noisy_dtype
 from botorch_causal.models.masks import dropout_masks
 from botorch_causal.models.replay import Batch, Replay
 from botorch_causal.models.surrogate import ALL, Draw, Surrogate
 from botorch_causal.spaces import Tau
 
 _NORM_EPSILON = 1e-5
+_LEAST_NOISY_DROPOUT = 0.05
 _LEAST_ERROR = 1e-3
 # Of the Bayesian head; set so that 95% intervals come near to covering unseen parent sets.
 _PRIOR_VARIANCE, _MOST_EFFECTIVE_RESULTS = 32.0, 16
@@ -61,6 +62,7 @@ class DropoutNets(Surrogate):
         super().__init__(n_nodes, tau)
         if not 0 <= dropout < 1:
             raise ValueError(f"dropout must be at least 0 and under 1, not {dropout}")
+        keep_freed_memory()
         self.dropout, self.gaussian = dropout, gaussian
         k, h = self.num_outputs, n_hidden
         self.input_weight = nn.Parameter(torch.empty(k, self.width, h))
@@ -87,9 +89,17 @@ class DropoutNets(Surrogate):
     def head(self) -> Head:
         return Head(self.head_weight, self.head_bias, self.dropout, self.gaussian, self.head_root)
 
+    @property
+    def _noisy_dtype(self) -> torch.dtype:
+        weight = self.input_weight
+        return noisy_dtype(weight) if self.dropout >= _LEAST_NOISY_DROPOUT else weight.dtype
+
     def hidden(self, features: Tensor) -> Tensor:
         """`k x m x h` activations. Dropout commutes with ReLU, so it can come afterwards."""
-        return (features @ self.input_weight).add_(self.input_bias).relu_()
+        return _activations(features, self._first_layer(self.input_weight.dtype))
+
+    def _first_layer(self, dtype: torch.dtype) -> Tensor:
+        return torch.cat([self.input_weight, self.input_bias], dim=1).to(dtype)
 
     def posterior_at(self, adjacency: Tensor) -> DropoutPosterior:
         hidden = self.hidden(self.features(adjacency)).transpose(0, 1)
@@ -106,32 +116,23 @@ class DropoutNets(Surrogate):
         weight, bias = head.weight.lerp(weight, spread), head.bias.lerp(bias, spread)
         if masks_per_point:
             weight /= 1 - self.dropout
-        filters = self.input_weight.detach().mT.contiguous()
+        dtype = self._noisy_dtype if masks_per_point else weight.dtype
+        first, last = self._first_layer(dtype).detach(), weight[:, None].to(dtype)
 
-        @torch.no_grad()
         def values(features: Tensor, outputs: Tensor | slice = ALL) -> Tensor:
-            k, m, _ = features.shape
-            # The first layers as one grouped convolution, which runs at twice a batched
-            # product's speed and leaves the points in the leading dimension.
-            hidden = conv2d(
-                features.transpose(0, 1).reshape(1, m, 1, -1).permute(0, 3, 1, 2),
-                filters[outputs].view(-1, self.width, 1, 1),
-                self.input_bias[outputs].view(-1),
-                groups=k,
-            )
-            hidden = hidden.permute(0, 2, 3, 1).reshape(m, k, -1).relu_()
+            hidden = _activations(features.detach(), first[outputs])
             if masks_per_point:
                 hidden *= dropout_masks(hidden, self.dropout, rng)
-            return (weight[outputs, None] @ hidden.permute(1, 2, 0))[:, 0] + bias[outputs, None]
+            return (last[outputs] @ hidden.mT)[:, 0] + bias[outputs, None]
 
         return values
 
     def loss(self, batch: Batch, rng: np.random.Generator) -> Tensor:
-        hidden = self.hidden(batch.inputs)
+        hidden = _activations(batch.inputs, self._first_layer(self._noisy_dtype))
         # Batch norm undoes any common factor, so the masks need no rescaling.
         masks = dropout_masks(hidden, self.dropout, rng)
         gain, offset = self._last_layers()
-        predicted = _NormalisedSum.apply(hidden, masks, gain) + offset[:, None]
+        predicted = _NormalisedSum.apply(hidden, masks, gain.to(hidden)) + offset[:, None]
         mean, scale = _moments(batch.targets)
         errors = predicted - (batch.targets - mean[:, None]) / scale[:, None]
         return errors.square().mean()
@@ -150,7 +151,8 @@ class DropoutNets(Surrogate):
         deviation = (variance.clamp_min(0) + _NORM_EPSILON).sqrt()
         mean, scale = _moments(batch.targets)
         gain, offset = self._last_layers()
-        self.head_weight = scale[:, None] * gain / deviation
+        # A unit that no result activates has no deviation, and would blow up where one does.
+        self.head_weight = scale[:, None] * gain / deviation * (centre > 0)
         self.head_bias = mean + scale * offset - (self.head_weight * centre).sum(-1)
         if self.head_root is not None:
             fitted = (self.head_weight[:, None] @ hidden.mT)[:, 0] + self.head_bias[:, None]
@@ -166,6 +168,14 @@ class DirectDropoutNet(DropoutNets):
     """One dropout net from the whole DAG to its total score."""
 
     direct = True
+
+
+def _activations(features: Tensor, layer: Tensor) -> Tensor:
+    """ReLU of a layer whose last row is its bias: a column of ones saves a pass over memory."""
+    k, m, width = features.shape
+    inputs = layer.new_empty(k, m, width + 1)
+    inputs[..., :width], inputs[..., width] = features, 1.0
+    return (inputs @ layer).relu_()
 
 
 def _moments(targets: Tensor) -> tuple[Tensor, Tensor]:

@@ -81,6 +81,7 @@ class NodeGPs(Surrogate):
     def covariance(self, left: Tensor, right: Tensor, outputs: Tensor | slice = ALL) -> Tensor:
         """`self.kernel` for some of the outputs, in the cheaper form that 0/1 inputs allow."""
         weights = self.kernel.lengthscale[outputs] ** -2
+        left, right = left.to(weights), right.to(weights)
         halves = 0.5 * (left @ weights.mT) + 0.5 * (weights @ right.mT)
         return torch.baddbmm(halves, left * weights, right.mT, beta=-1).exp()
 
@@ -108,7 +109,7 @@ class NodeGPs(Surrogate):
     def _condition_exactly(self, results: Batch) -> None:
         self.noise, self.shift, variance, _ = self._profile(results)
         self.scale = variance.sqrt()
-        self.support = results.inputs.contiguous()
+        self.support = results.inputs.to(self.scale)
         self.targets = (results.targets - self.shift) / self.scale
 
     def as_botorch(self) -> Model:
@@ -158,7 +159,7 @@ class NodeGPs(Surrogate):
         amplitudes = new(rng.standard_normal((k, m, 1)) * spread * (2 / m) ** 0.5)
 
         def prior(features: Tensor, outputs: Tensor | slice) -> Tensor:
-            waves = torch.baddbmm(phases[outputs], features, frequencies[outputs]).cos_()
+            waves = torch.baddbmm(phases[outputs], features.to(phases), frequencies[outputs]).cos_()
             return waves @ amplitudes[outputs]
 
         support, shift, scale = self.support, self.shift, self.scale

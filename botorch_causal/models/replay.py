@@ -5,13 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding
 
 
 class Batch(NamedTuple):
     """`m` results for each of `k` outputs. An output with fewer is padded with repeats."""
 
-    inputs: Tensor  # k x m x width, 0 or 1
+    inputs: Tensor  # k x m x width, 0 or 1, as uint8: floats would be most of a step's traffic
     targets: Tensor  # k x m
     real: Tensor  # k x m: 1 for a result, 0 for padding
 
@@ -88,11 +87,9 @@ class Replay:
     def _gather(self, slots: np.ndarray, real: np.ndarray, like: Tensor) -> Batch:
         rows = slots + self._values.shape[1] * np.arange(len(slots))[:, None]
         bits = self._bits.reshape(-1, self._bits.shape[-1]).take(rows, axis=0)
-        # Looking bytes up unpacks them straight into floats, on the device.
-        table = like.new_tensor(np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1))
-        inputs = embedding(torch.from_numpy(bits).to(like.device).int(), table).flatten(-2)
+        inputs = torch.from_numpy(np.unpackbits(bits, axis=-1, count=self.width))
         targets = like.new_tensor(self._values.take(rows))
-        return Batch(inputs[..., : self.width], targets, like.new_tensor(real))
+        return Batch(inputs.to(like.device), targets, like.new_tensor(real))
 
     def state_dict(self) -> dict[str, Any]:
         stored = np.arange(self._values.shape[1]) < self.counts[:, None]

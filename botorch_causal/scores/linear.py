@@ -85,7 +85,7 @@ class EqualVarianceBIC(LinearBIC):
         xp, counts = namespace(values), like(self.counts, values)
         log_errors = -values / counts
         top = xp.amax(log_errors, -1)
-        return top + xp.log(xp.exp(log_errors - top[..., None]) @ (counts / counts.sum()))
+        return top + xp.log((xp.exp(log_errors - top[..., None]) * (counts / counts.sum())).sum(-1))
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})

@@ -51,6 +51,8 @@ class Penalty:
         """
         if self.product:
             size = namespace(adjacency).exp(like(np.log(self.parent), adjacency) @ adjacency)
+        elif (self.parent == 1).all():  # Counting is several times faster than a product.
+            size = adjacency.sum(-2)
         else:
             size = like(self.parent, adjacency) @ adjacency
         return like(self.child[nodes], adjacency) * size

@@ -66,7 +66,7 @@ class Tau(InputTransform):
             affinity = points[:, self.pair_index]
         else:
             embedding = points[:, d:].unflatten(-1, (d, self.rank))
-            affinity = embedding @ embedding.mT.contiguous()
+            affinity = embedding @ embedding.mT
         # Comparisons that write floats are vectorised, and need no conversion afterwards.
         affinity *= torch.lt(
             potential[:, None], potential[..., None], out=torch.empty_like(affinity)
