@@ -1,5 +1,7 @@
 """The estimator that searches by Bayesian optimisation."""
 
+import math
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -8,7 +10,7 @@ from typing import Any, Self
 import torch
 
 from botorch_causal.data import Table
-from botorch_causal.deadline import check_deadline
+from botorch_causal.deadline import OutOfTime, check_deadline
 from botorch_causal.discovery.estimator import CausalEstimator
 from botorch_causal.discovery.plan import PARTS, make_plan
 from botorch_causal.discovery.problem import Problem, check_number
@@ -139,6 +141,8 @@ class DrBO(CausalEstimator):
                 )
         if self.prune not in _PRUNINGS:
             raise ValueError(f"prune must be one of {_PRUNINGS}, not {self.prune!r}")
+        if not isinstance(self.checkpoint, str | os.PathLike | None):
+            raise ValueError(f"checkpoint must be a file's path or None, not {self.checkpoint!r}")
         try:
             torch.empty(0, device=self.device)
         except (AssertionError, RuntimeError, TypeError) as error:
@@ -170,10 +174,21 @@ class DrBO(CausalEstimator):
                 monitor.checkpoint.save()
 
     def _search(self, problem: Problem, monitor: Monitor) -> None:
+        try:
+            self._run_stages(problem, monitor)
+        except (OutOfTime, KeyboardInterrupt):
+            if self.prune == "threshold":  # It needs no fit, so a run cut short is pruned too.
+                required = problem.constraints.required
+                pruned = prune_by_weight(problem.score, monitor.best, required, self.threshold)
+                monitor.best, monitor.best_score = pruned, -math.inf
+            raise
+
+    def _run_stages(self, problem: Problem, monitor: Monitor) -> None:
         self._optimise(problem, monitor)
         score, required = problem.score, problem.constraints.required
         if self.refine:
-            patience = score.n_nodes // 4 if score.costly else 0
+            # The denser the graph, the more local optima lie near it.
+            patience = max(0, round(monitor.best.sum() / score.n_nodes) - 1)
             descent = self._order_optimizer(problem, n_starts=0, patience=patience)
             monitor.follow("refine", descent.steps([monitor.best]))
             if not score.costly:
@@ -189,6 +204,13 @@ class DrBO(CausalEstimator):
 
     def _optimise(self, problem: Problem, monitor: Monitor) -> None:
         plan, checkpoint = make_plan(self, problem), monitor.checkpoint
+
+        def load(snapshot: dict[str, Any]) -> None:
+            plan.loop.load_state_dict(snapshot["loop"])
+            monitor.load_state_dict(snapshot["monitor"])
+
+        if checkpoint and not checkpoint.restore(load):
+            plan = make_plan(self, problem)
         loop, ledger = plan.loop, plan.loop.ledger
 
         def record(n_evals: int) -> None:
@@ -199,9 +221,7 @@ class DrBO(CausalEstimator):
             return {"loop": loop.state_dict(), "monitor": monitor.state_dict()}
 
         monitor.begin("bo", self.max_evals)
-        if checkpoint and checkpoint.snapshot:
-            loop.load_state_dict(checkpoint.snapshot["loop"])
-            monitor.load_state_dict(checkpoint.snapshot["monitor"])
+        if loop.n_evals:
             record(0)
         elif problem.starts:
             loop.tell(problem.starts[0], problem.score.local_values(problem.starts[0]))

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from botorch_causal.data import Table, check_table
@@ -76,7 +77,7 @@ class CausalEstimator(BaseEstimator, ABC):
         self._run(X, interventions, start)
         if cause := _CUT_SHORT.get(self.stopped_by_):
             message = f"The search was cut short by {cause}; this is the best graph so far."
-            warnings.warn(message, stacklevel=2)
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
     def _run(self, X: Any, interventions: Any, start: Any) -> None:

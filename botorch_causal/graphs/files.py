@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+from hashlib import sha256
 from pathlib import Path
 
 
@@ -14,7 +15,7 @@ def replace_file(path: str | os.PathLike[str], content: bytes) -> None:
         return
     target = path.resolve()
     try:
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as folder:
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=_draft_prefix(target)) as folder:
             draft = Path(folder, target.name)
             with draft.open("wb") as file:
                 file.write(content)
@@ -25,3 +26,15 @@ def replace_file(path: str | os.PathLike[str], content: bytes) -> None:
             draft.replace(target)
     except OSError as error:  # name the caller's file, not the draft
         raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+def remove_drafts(path: Path) -> None:
+    """Delete what `replace_file` left beside `path` in a process that was killed."""
+    target = path.resolve()
+    for folder in target.parent.glob(f"{_draft_prefix(target)}*"):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _draft_prefix(target: Path) -> str:
+    # A digest, since the name itself may be as long as a name can be.
+    return f".draft-{sha256(os.fsencode(target.name)).hexdigest()[:12]}-"

@@ -3,6 +3,7 @@
 import io
 import os
 import time
+import warnings
 import zipfile
 from collections.abc import Callable
 from hashlib import sha256
@@ -12,12 +13,14 @@ from typing import Any
 import numpy as np
 
 from botorch_causal.data import Table
-from botorch_causal.graphs.files import replace_file
+from botorch_causal.graphs.files import remove_drafts, replace_file
 from botorch_causal.scores import CallableScore, Score
 
 FORMAT, VERSION = "botorch_causal checkpoint", 1
-_LEAST_INTERVAL = 1.0
+_LEAST_INTERVAL, _WORK_PER_SAVE = 1.0, 20
 _N_RESCORED = 4
+# A random score may miss its stored value by this many times the range of three new ones.
+_NOISE_MARGIN = 30
 
 
 class CheckpointError(ValueError):
@@ -35,27 +38,45 @@ class Checkpoint:
         score: The fitted score.
         settings: Plain values that a resumed run must share.
         seed: The run's seed, used unless the file has one.
-
-    Attributes:
-        snapshot: What `note` last stored, or None.
     """
 
     def __init__(
         self, path: str | os.PathLike[str], score: Score, settings: dict[str, Any], seed: int
     ) -> None:
-        self.path, self.score, self.settings, self.seed = Path(path), score, settings, seed
-        self.snapshot: dict[str, Any] | None = None
+        self.path = Path(path).expanduser().absolute()
+        self.score, self.settings, self.seed = score, settings, seed
+        self._snapshot = b""
         self._data = _fingerprint(score.table)
         self._save_due = self._snapshot_due = 0.0
         if self.path.exists():
             self._resume(self._read())
         else:
             self.save()  # A path that cannot be written fails now, not after the first fits.
+        remove_drafts(self.path)
+
+    def restore(self, load: Callable[[dict[str, Any]], None]) -> bool:
+        """Give `load` the last snapshot, if there is one. False if it failed midway.
+
+        The snapshot only saves time, so one that today's parts cannot take, as after an upgrade,
+        is dropped. The caller then starts again with new parts, and the cached fits still serve.
+        """
+        try:
+            if self._snapshot:
+                load(_loaded(self._snapshot))
+        except Exception as error:
+            self._snapshot = b""
+            warnings.warn(
+                f"The search state in {self.path} does not suit this release or these parts "
+                f"({type(error).__name__}). The search starts again, and keeps every stored fit.",
+                stacklevel=2,
+            )
+            return False
+        return True
 
     def note(self, take_snapshot: Callable[[], dict[str, Any]], force: bool = False) -> None:
         """Between two steps of the loop: store a snapshot if one is due."""
         if force or time.monotonic() >= self._snapshot_due:
-            self.snapshot = take_snapshot()
+            self._snapshot = _dumped(take_snapshot())
             self.save()
             self._snapshot_due = self._save_due
 
@@ -66,7 +87,7 @@ class Checkpoint:
     def save(self) -> None:
         import torch
 
-        started, buffer = time.monotonic(), io.BytesIO()
+        started = time.monotonic()
         content = {
             "format": FORMAT,
             "version": VERSION,
@@ -74,27 +95,24 @@ class Checkpoint:
             "settings": self.settings,
             "seed": self.seed,
             "cache": {name: torch.from_numpy(x) for name, x in self.score.state_dict().items()},
-            "snapshot": self.snapshot,
+            "snapshot": torch.tensor(np.frombuffer(self._snapshot, dtype=np.uint8)),
         }
-        torch.save(content, buffer)
         try:
-            replace_file(self.path, buffer.getvalue())
+            replace_file(self.path, _dumped(content))
         except OSError as error:
             raise CheckpointError(
                 f"cannot save the checkpoint {self.path}: {error.strerror}. Any earlier save is "
                 "intact, and the same call resumes from it."
             ) from error
         now = time.monotonic()
-        self._save_due = now + max(_LEAST_INTERVAL, 20 * (now - started))
+        self._save_due = now + max(_LEAST_INTERVAL, _WORK_PER_SAVE * (now - started))
 
     def _read(self) -> dict[str, Any]:
-        import torch
-
         try:
             with zipfile.ZipFile(self.path) as archive:
                 if archive.testzip() is not None:  # torch does not check the archive's CRCs.
                     raise zipfile.BadZipFile("a checksum differs")
-            content = torch.load(self.path, map_location="cpu", weights_only=True)
+            content = _loaded(self.path.read_bytes())
         except OSError as error:
             raise self._refusal(f"it cannot be read ({error.strerror})") from error
         except Exception as error:
@@ -112,25 +130,28 @@ class Checkpoint:
         if content["data"] != self._data:
             raise self._refusal("it was made from other data")
         if changes := [
-            f"{name} was {value!r} and is now {self.settings.get(name)!r}"
+            f"{name} was {value!r} and is now {self.settings[name]!r}"
             for name, value in content["settings"].items()
-            if value != self.settings.get(name)
+            if value != self.settings.get(name, value)  # Releases add and remove settings.
         ]:
             raise self._refusal(f"it was made with other settings ({'; '.join(changes)})")
         self.score.load_state_dict(content["cache"])
         self._rescore()
-        self.seed, self.snapshot = content["seed"], content["snapshot"]
+        self.seed, self._snapshot = content["seed"], content["snapshot"].numpy().tobytes()
 
     def _rescore(self) -> None:
         """Fit a few cached families again, from the smallest to the largest."""
         families = sorted(self.score.cache, key=lambda family: len(family[1]))
-        # Built-in scores may round differently on another processor.
-        tolerance = 1e-9 if isinstance(self.score, CallableScore) else 1e-4
+        # Another processor may round differently, and the GP score works in single precision.
+        tolerance = 1e-6 if isinstance(self.score, CallableScore) else 1e-4
         count = min(_N_RESCORED, len(families))
         for index in np.linspace(0, len(families) - 1, count).astype(int):
             family = families[index]
             then, (now,) = self.score.cache[family], self.score.compute([family])
-            if not np.isclose(now, then, rtol=tolerance, atol=tolerance):
+            if np.isclose(now, then, rtol=tolerance, atol=0):
+                continue
+            noise = np.ptp([now, *self.score.compute([family, family])])
+            if abs(now - then) > _NOISE_MARGIN * noise + tolerance:
                 raise self._refusal(
                     f"the score has changed ({self.score.describe(family)} scored {then} and now "
                     f"scores {now})"
@@ -140,6 +161,21 @@ class Checkpoint:
         return CheckpointError(
             f"cannot resume from {self.path}: {cause}. To start afresh, give another path."
         )
+
+
+def _dumped(content: dict[str, Any]) -> bytes:
+    import torch
+
+    buffer = io.BytesIO()
+    torch.save(content, buffer)
+    return buffer.getvalue()
+
+
+def _loaded(stored: bytes) -> Any:
+    """Tensors and plain values only: no code in the file is run."""
+    import torch
+
+    return torch.load(io.BytesIO(stored), map_location="cpu", weights_only=True)
 
 
 def _fingerprint(table: Table) -> str:

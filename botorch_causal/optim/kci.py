@@ -5,6 +5,7 @@ from scipy import linalg, stats
 from scipy.spatial.distance import cdist
 
 from botorch_causal.data import Table
+from botorch_causal.deadline import check_deadline
 from botorch_causal.scores.gram import standardise
 
 _MAX_ROWS = 1000
@@ -64,6 +65,7 @@ def prune_by_kci(
     edges = np.asarray(adjacency, dtype=bool)
     pruned = edges.copy()
     for parent, node in np.argwhere(edges if required is None else edges > required):
+        check_deadline()
         others = np.setdiff1d(np.flatnonzero(edges[:, node]), parent)
         data = table.values[:, [parent, node, *others]][table.rows(node)]
         pruned[parent, node] = kci_p_value(data[:, 0], data[:, 1], data[:, 2:]) < alpha

@@ -14,6 +14,7 @@ from botorch_causal.scores.base import Runner
 from botorch_causal.search import SearchResult
 
 HISTORY_COLUMNS = ["stage", "n_evals", "n_fits", "seconds", "best_score"]
+_ROWS_BETWEEN_CHECKS, _LEAST_FITS_BETWEEN_CHECKS = 5_000_000, 16
 
 
 class Monitor:
@@ -82,6 +83,9 @@ class Monitor:
 
         def run(score: Score, tasks: list[list[Family]]) -> Iterator[Any]:
             check_deadline()
+            if not score.costly:  # Thousands of cheap fits on a long table take long too.
+                size = max(_LEAST_FITS_BETWEEN_CHECKS, _ROWS_BETWEEN_CHECKS // score.table.n_rows)
+                tasks = [task[i : i + size] for task in tasks for i in range(0, len(task), size)]
             for result in runner(score, tasks):
                 yield result
                 if self.checkpoint:
@@ -89,7 +93,7 @@ class Monitor:
                 if score.costly:
                     self._bar.set_postfix(fits=self.n_fits, refresh=False)
                     self._bar.update(0)
-                    check_deadline()
+                check_deadline()
 
         return run
 
