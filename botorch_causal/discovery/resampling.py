@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any
 
 import networkx as nx
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 from tqdm import tqdm
 
 from botorch_causal.data import Table
@@ -17,7 +18,7 @@ from botorch_causal.data.limits import MIN_ROWS
 from botorch_causal.discovery.consensus import Found, Tally
 from botorch_causal.discovery.display import graph_html
 from botorch_causal.discovery.estimator import CausalEstimator
-from botorch_causal.discovery.problem import Problem, check_n_jobs, check_number
+from botorch_causal.discovery.problem import Problem, check_n_jobs
 from botorch_causal.parallel import Pool
 
 
@@ -81,7 +82,8 @@ def bootstrap(
     """
     if not isinstance(estimator, CausalEstimator):
         raise ValueError(f"estimator must be a DrBO or an OrderSearch object, not {estimator!r}")
-    check_number("n_resamples", n_resamples or 0, least=1)
+    if not (isinstance(n_resamples, Integral) and n_resamples > 0):
+        raise ValueError(f"n_resamples must be a whole number of at least 1, not {n_resamples!r}")
     check_n_jobs(n_jobs)
     template, problem = _template(estimator, X, interventions, random_state)
     if effective_n_jobs(n_jobs) > 1:
@@ -105,10 +107,10 @@ def bootstrap(
             f"The bootstrap was cut short by an interrupt; frequencies are from the {len(found)} "
             f"of {n_resamples} resamples that finished."
         )
-        warnings.warn(message, stacklevel=2)
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
     if n_late := sum(graph.out_of_time for graph in found.values()):
         message = f"{n_late} of {len(found)} resamples were cut short by the time limit."
-        warnings.warn(message, stacklevel=2)
+        warnings.warn(message, ConvergenceWarning, stacklevel=2)
     tally = Tally([found[index] for index in sorted(found)], table)
     consensus = tally.consensus(problem.constraints)
     return BootstrapResult(tally.edge_table(), consensus, len(found), len(found) < n_resamples)

@@ -8,17 +8,22 @@ from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from joblib import Parallel, wrap_non_picklable_objects
 from joblib.externals.loky.backend import resource_tracker
-from joblib.parallel import BatchedCalls, LokyBackend, MultiprocessingBackend
+from joblib.parallel import BatchedCalls, LokyBackend, MultiprocessingBackend, ThreadingBackend
 
-Submit = Callable[[Any], Future]
+
+class Workers(NamedTuple):
+    """How to start an item, and how many can run at once just now."""
+
+    submit: Callable[[Any], Future]
+    count: Callable[[], int]
 
 
 @contextmanager
-def local_workers(function: Callable, backend: Any, n_jobs: int | None) -> Iterator[Submit]:
+def local_workers(function: Callable, backend: Any, n_jobs: int) -> Iterator[Workers]:
     """Run `function` on a joblib backend. Processes read it from a file, once each."""
     unfinished: set[Future] = set()
 
@@ -39,14 +44,14 @@ def local_workers(function: Callable, backend: Any, n_jobs: int | None) -> Itera
     with ExitStack() as stack:
         if isinstance(backend, LokyBackend | MultiprocessingBackend):
             function = partial(_call_stored, stack.enter_context(_stored(pickled(function))))
-        elif not backend.uses_threads:
+        elif not isinstance(backend, ThreadingBackend):
             raise ValueError(
                 f"joblib's {type(backend).__name__} is not supported. Use the backend 'loky', "
                 "'multiprocessing', 'threading' or 'dask'."
             )
         stack.enter_context(Parallel(n_jobs, backend=backend))
         try:
-            yield submit
+            yield Workers(submit, lambda: n_jobs)
         finally:
             if unfinished:
                 backend.abort_everything(ensure_ready=False)

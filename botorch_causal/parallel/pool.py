@@ -11,7 +11,7 @@ from joblib import effective_n_jobs
 from joblib.parallel import get_active_backend
 
 from botorch_causal.deadline import check_deadline
-from botorch_causal.parallel.local import Submit, local_workers
+from botorch_causal.parallel.local import Workers, local_workers
 
 _SECONDS_BETWEEN_CHECKS = 0.1
 
@@ -29,10 +29,12 @@ class Pool(AbstractContextManager):
     """
 
     def __init__(self, function: Callable[[Any], Any], n_jobs: int | None) -> None:
-        self._function, self._n_jobs = function, n_jobs
-        self._backend, _ = get_active_backend()
+        self._function, self._n_jobs = function, effective_n_jobs(n_jobs)
+        self._backend, configured = get_active_backend()
+        self._on_dask = type(self._backend).__name__ == "DaskDistributedBackend"
         self._stack = ExitStack()
-        self.in_process = effective_n_jobs(n_jobs) == 1
+        # A cluster that has one worker now may have more soon.
+        self.in_process = ((n_jobs or configured) if self._on_dask else self._n_jobs) == 1
 
     def __exit__(self, *error: Any) -> None:
         self._stack.close()
@@ -46,15 +48,15 @@ class Pool(AbstractContextManager):
         if self.in_process:
             yield from ([(item, self._function(item))] for item in items)
             return
-        # Asked each time, as a cluster may grow. No item waits in a queue that must be drained.
-        n_workers = max(1, effective_n_jobs(self._n_jobs))
         waiting = enumerate(items)
         running: dict[Future, tuple[int, Any]] = {}
         errors: dict[int, BaseException] = {}
         finished: list[tuple[Any, Any]] = []
         while True:
-            for index, item in islice(waiting, 0 if errors else n_workers - len(running)):
-                running[self._submit(item)] = index, item
+            # Only idle workers get an item, so there is never a queue to drain.
+            n_idle = 0 if errors else max(0, self._workers.count() - len(running))
+            for index, item in islice(waiting, n_idle):
+                running[self._workers.submit(item)] = index, item
             if finished:
                 yield finished
                 finished = []
@@ -76,9 +78,9 @@ class Pool(AbstractContextManager):
         return done
 
     @cached_property
-    def _submit(self) -> Submit:
-        """Starts the workers on first use."""
-        if type(self._backend).__name__ == "DaskDistributedBackend":
+    def _workers(self) -> Workers:
+        """Started on first use."""
+        if self._on_dask:
             from botorch_causal.parallel.cluster import cluster_workers
 
             return self._stack.enter_context(cluster_workers(self._function, self._backend))
