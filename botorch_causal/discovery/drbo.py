@@ -112,7 +112,7 @@ class DrBO(CausalEstimator):
         """
         if isinstance(scoring, str) and scoring in ("linear", "linear-ev"):
             scoring = NAMED[scoring]().set_params(discount=1.0)
-        published = {
+        published: dict[str, Any] = {
             "max_evals": 10_000,
             "surrogate": "paper-dropout",
             "generator": "trust-region",

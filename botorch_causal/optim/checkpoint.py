@@ -182,5 +182,5 @@ def _fingerprint(table: Table) -> str:
     digest = sha256(repr([str(name) for name in table.names]).encode())
     for array in (table.values, table.labelled, table.positions, table.intervened):
         if array is not None:
-            digest.update(np.ascontiguousarray(array))
+            digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()

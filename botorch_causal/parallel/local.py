@@ -19,7 +19,7 @@ class Workers(NamedTuple):
     """How to start an item, and how many can run at once just now."""
 
     submit: Callable[[Any], Future]
-    count: Callable[[], int]
+    capacity: Callable[[], int]
 
 
 @contextmanager

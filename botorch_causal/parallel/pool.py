@@ -54,7 +54,7 @@ class Pool(AbstractContextManager):
         finished: list[tuple[Any, Any]] = []
         while True:
             # Only idle workers get an item, so there is never a queue to drain.
-            n_idle = 0 if errors else max(0, self._workers.count() - len(running))
+            n_idle = 0 if errors else max(0, self._workers.capacity() - len(running))
             for index, item in islice(waiting, n_idle):
                 running[self._workers.submit(item)] = index, item
             if finished:
