@@ -18,6 +18,8 @@ from botorch_causal.spaces import SearchSpace
 
 # Up to here a draw is cheaper to tabulate and maximise exactly than to search.
 _TABULATED_NODES = 12
+# Chasing a draw further costs time and finds mostly its noise.
+_MOVES_A_DRAW = 12
 _WIDENING, _GREATEST_SPREAD = 1.3, 100.0
 
 
@@ -109,7 +111,12 @@ class DrawSearch(CandidateGenerator):
 
         seed = int(self._rng.integers(1 << 62))
         search = OrderOptimizer(
-            model.score, self.space.constraints, n_starts=0, patience=0, seed=seed
+            model.score,
+            self.space.constraints,
+            n_starts=0,
+            patience=0,
+            max_moves=_MOVES_A_DRAW,
+            seed=seed,
         )
         start = best if self.space.constraints.admits(best) else self.space.constraints.required
         return search.run([start], local).adjacency

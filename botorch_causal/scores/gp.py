@@ -18,11 +18,14 @@ from botorch_causal.scores.penalty import Penalty
 _LADDER = (((1.0, 2.0), (1.0, 0.15)), ((2.0, 4.0), (0.02,)), ((2.0, 4.0), (0.003,)))
 _LOW_SIGNAL_VARIANCE = 0.3
 _HEAVY_KURTOSIS = 8.0
+# With few rows the marginal likelihood's own price of a parent no longer outweighs chance.
+_SMALL_SAMPLE_PRICE = 200.0
 
 
 class GPScore(Score):
-    """Twice the log marginal likelihood of a GP regression, less `discount ln n` an edge.
+    """Twice the log marginal likelihood of a GP regression, less a price for each edge.
 
+    The price is `discount ln n + 200 / n`.
     Columns are standardised; those with heavy tails (kurtosis over 8) are first replaced by
     normal scores. The kernel is RBF, the signal variance is profiled out, and the length scale
     and noise ratio are the best of a small grid. One factorisation serves every target node of
@@ -30,7 +33,7 @@ class GPScore(Score):
     linear in the rows.
 
     Args:
-        discount: The price of an edge in units of `ln n`.
+        discount: See the price above.
         exact_rows: The most rows for which the exact kernel is used.
         rank: The rank of the approximation.
         device: Where torch computes.
@@ -56,7 +59,8 @@ class GPScore(Score):
         self._columns = [_tame_tails(table.values[rows]).astype(np.float32) for rows in groups]
         self._rungs: dict[tuple[int, tuple[int, ...], int], np.ndarray] = {}
         self.n_factorisations = 0
-        return Penalty.per_edge(np.full(table.n_columns, self.discount * np.log(table.n_rows)))
+        price = self.discount * np.log(table.n_rows) + _SMALL_SAMPLE_PRICE / table.n_rows
+        return Penalty.per_edge(np.full(table.n_columns, price))
 
     def _tasks(self, families: list[Family]) -> list[list[Family]]:
         by_parents = defaultdict(list)

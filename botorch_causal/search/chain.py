@@ -1,6 +1,7 @@
 """One chain of the order search: drives the compiled walk and feeds it values."""
 
 from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -43,10 +44,12 @@ class Chain:
             np.zeros(walk.N_COUNTERS, dtype=np.int64),
         )
         self._walk.counters[walk.SEED] = seed
-        self._steps_a_slice = max(20, 10_000_000 // d**2)
+        self._steps_a_slice = min(max(20, 10_000_000 // d**2), 10_000)
+        self._max_moves = np.inf
 
-    def run(self, patience: int) -> Iterator[bool]:
+    def run(self, patience: int, max_moves: float) -> Iterator[bool]:
         """Search, yielding often enough for the caller to watch the clock."""
+        self._max_moves = max_moves
         for start in self.starts:
             yield from self._settle(start, patience=0)
         if patience:
@@ -91,7 +94,8 @@ class Chain:
     def _advance(self, patience: int, n_steps: int) -> Iterator[bool]:
         values = self._walk.current.families.values[: len(self.best.order)]
         noted = -np.inf
-        while True:
+        for turn in count():
+            n_steps = int(min(n_steps, self._max_moves - self._walk.counters[walk.STEP]))
             status = walk.advance(self.source.memo, self._rules, self._walk, patience, n_steps)
             if status == walk.FINISHED or (status == walk.PAUSED and not n_steps):
                 return
@@ -99,7 +103,8 @@ class Chain:
             if status == walk.PAUSED and self._walk.record[0] > noted:
                 noted = self._walk.record[0]
                 self._note(self._walk.kept_order, self._walk.kept.parents)
-            if (status == walk.PAUSED or self.source.score.costly) and values.sum() > noted:
+            is_due = status == walk.PAUSED or self.source.score.costly or turn % 16 == 0
+            if is_due and values.sum() > noted:
                 noted = values.sum()
                 self._note_current()
             yield True

@@ -41,6 +41,7 @@ class OrderOptimizer:
             first few from the correlations; the others are random.
         patience: Perturbations in a row that may fail before the search ends. The defaults of
             this and `n_starts` depend on the number of nodes and on whether fits are costly.
+        max_moves: Ends a chain after this many moves, converged or not.
         n_threads: Linear scores run two chains, side by side if this is over 1. The result is
             the same either way.
         seed: The source of all randomness.
@@ -53,6 +54,7 @@ class OrderOptimizer:
         *,
         n_starts: int | None = None,
         patience: int | None = None,
+        max_moves: float = np.inf,
         n_threads: int = 2,
         seed: int = 0,
     ) -> None:
@@ -61,7 +63,7 @@ class OrderOptimizer:
         default_starts, default_patience = _default_effort(score)
         self.n_starts = default_starts if n_starts is None else n_starts
         self.patience = default_patience if patience is None else patience
-        self.n_threads = n_threads
+        self.max_moves, self.n_threads = max_moves, n_threads
         self.seed = seed
 
     def run(
@@ -80,7 +82,7 @@ class OrderOptimizer:
     ) -> Iterator[SearchResult]:
         """`run`, yielding the best so far every few milliseconds or batch of fits."""
         chains = self._chains([from_dag(start) for start in starts], local)
-        running = [chain.run(self.patience) for chain in chains]
+        running = [chain.run(self.patience, self.max_moves) for chain in chains]
         with ThreadPoolExecutor(len(chains)) as pool:
             while running:
                 each = pool.map if min(len(running), self.n_threads) > 1 else map

@@ -62,6 +62,7 @@ def advance(memo: Memo, rules: Rules, walk: Walk, patience: int, n_steps: int) -
         elif not move(
             memo, rules, state, node, scramble(noise) % d if kicking else ANYWHERE, noise
         ):
+            _want_an_even_number(memo, rules, state, node, noise)
             return WANTS_VALUES
         elif kicking:
             counters[KICKS_LEFT] -= 1
@@ -71,6 +72,36 @@ def advance(memo: Memo, rules: Rules, walk: Walk, patience: int, n_steps: int) -
             counters[DESCENT_STEPS] += 1
         counters[STEP] += 1
     return PAUSED
+
+
+@inlined
+def _want_an_even_number(memo: Memo, rules: Rules, state: Ordering, node: int, noise: int) -> None:
+    """Fill an odd batch with a fit that a later move wants, so that a second worker never idles.
+
+    `move` changes nothing while values are wanted.
+    """
+    needed = memo.counters[N_WANTED]
+    if memo.speculate or needed > 32:
+        return
+    odd = False
+    for index in range(needed):
+        odd ^= _is_first(memo.wanted_keys, index)
+    for other in range(len(state.order)):
+        if odd and state.active[other] and other != node:
+            move(memo, rules, state, other, ANYWHERE, noise)
+            for index in range(needed, memo.counters[N_WANTED]):
+                if _is_first(memo.wanted_keys, index):
+                    memo.counters[N_WANTED] = index + 1
+                    return
+            memo.counters[N_WANTED] = needed
+
+
+@inlined
+def _is_first(keys: np.ndarray, index: int) -> bool:
+    first = True
+    for earlier in range(index):
+        first &= keys[earlier] != keys[index]
+    return first
 
 
 @inlined
