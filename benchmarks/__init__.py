@@ -1,0 +1,1 @@
+"""Measurements beside peers and baselines. Run each as `python -m benchmarks.NAME`."""

@@ -1,0 +1,1 @@
+"""The estimators beside each other and their peers."""

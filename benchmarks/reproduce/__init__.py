@@ -1,0 +1,1 @@
+"""The DrBO paper's experiments, rerun with `DrBO.paper`."""
