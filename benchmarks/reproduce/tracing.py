@@ -4,7 +4,6 @@ import time
 
 import numpy as np
 import pandas as pd
-import torch
 from threadpoolctl import threadpool_limits
 
 from benchmarks.reproduce.experiments import Run
@@ -12,6 +11,7 @@ from botorch_causal import DrBO
 from botorch_causal.generation import TrustRegion
 from botorch_causal.graphs import shd
 from botorch_causal.optim import prune_by_weight
+from botorch_causal.scores.gp_evidence import one_thread_each
 
 
 def trace(run: Run) -> pd.DataFrame:
@@ -28,10 +28,9 @@ def trace(run: Run) -> pd.DataFrame:
     def generator(space, seed):
         return Watched(space, n_candidates=estimator.n_candidates, seed=seed)
 
-    torch.set_num_threads(1)
     data, truth = run.dataset
     started = time.process_time()
-    with threadpool_limits(1):
+    with threadpool_limits(1), one_thread_each():
         estimator.set_params(generator=generator).fit(data)
     seconds = [*(step[0] - started for step in steps), time.process_time() - started]
     distances = []

@@ -42,20 +42,22 @@ class ThompsonSampling(MCAcquisitionFunction):
 
     def draw(self, spread: float = 1.0, per_point: bool = False) -> Draw:
         """A new function from the surrogate's posterior; see `Surrogate.draw`."""
+        if not isinstance(self.model, ScoreModel):
+            raise TypeError(f"only a ScoreModel gives draws, not {type(self.model).__name__}")
         return self.model.surrogate.draw(self._rng, spread, per_point)
 
     @cached_property
     def _draw(self) -> Draw:
         return self.draw(per_point=self.per_candidate)
 
-    @t_batch_mode_transform(expected_q=1)
+    @t_batch_mode_transform(expected_q=1)  # type: ignore[arg-type]
     def forward(self, X: Tensor) -> Tensor:
         """`batch` values for `batch x 1 x dim` candidates."""
         if isinstance(self.model, ScoreModel):
             totals = self.model.totals(self._draw, self.model.adjacency(X))
             return self.objective(totals[None, ..., None], X)[0, ..., 0]
         sampler = IIDNormalSampler(torch.Size([1]), seed=int(self._rng.integers(1 << 31)))
-        sampler.batch_range_override = (0, 0)
+        sampler.batch_range_override = (0, 0)  # type: ignore[assignment]
         return self.objective(sampler(self.model.posterior(X)), X)[0, ..., 0]
 
 

@@ -25,7 +25,7 @@ from botorch_causal.models import (
 from botorch_causal.optim.loop import AskTellLoop, thompson
 from botorch_causal.spaces import SearchSpace
 
-PARTS: dict[str, dict[str, Callable]] = {
+PARTS: dict[str, dict[str, Any]] = {
     "surrogate": {
         "dropout": DropoutNets,
         "paper-dropout": partial(DropoutNets, bayesian_head=False),

@@ -1,7 +1,7 @@
 """Node-wise Gaussian processes: the surrogate that needs the fewest fits."""
 
 import math
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import botorch
 import numpy as np
@@ -131,7 +131,7 @@ class NodeGPs(Surrogate):
         # A batch dimension would copy the training covariance for each of its entries, so
         # ask for many points jointly and keep the q x q blocks.
         for points in self.features(adjacency).split(q * max(1, _POINTS_A_CALL // q), dim=1):
-            joint = model.posterior(points).distribution
+            joint = cast(GPyTorchPosterior, model.posterior(points)).distribution
             means.append(joint.mean.unflatten(1, (-1, q)).transpose(0, 1))
             pairs = joint.covariance_matrix.unflatten(2, (-1, q)).unflatten(1, (-1, q))
             blocks.append(pairs.diagonal(dim1=1, dim2=3).permute(3, 0, 1, 2))

@@ -10,7 +10,7 @@ def noisy_dtype(like: Tensor) -> torch.dtype:
 
     That is bfloat16 in place of float32 on CPUs that multiply it natively, four times as fast.
     """
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # Older torch cannot tell.
+    capabilities: dict = getattr(torch.cpu, "get_capabilities", dict)()  # Older torch cannot tell.
     native = capabilities.get("avx512_bf16") or capabilities.get("amx_bf16")
     return torch.bfloat16 if native and like.is_cpu and like.dtype == torch.float32 else like.dtype
 

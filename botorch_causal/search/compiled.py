@@ -1,11 +1,14 @@
 """How the search's inner loops are compiled."""
 
+from typing import Any
+
 from numba import njit
 
 # These loops allocate nothing, so numba's reference counting is off: on calls that pass
 # tuples of arrays it would cost more than the work itself.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract"}}
+_COMMON: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "fastmath": {"contract"}}
+_UNWRAPPED: dict[str, Any] = _COMMON | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
-entry_point = njit(cache=True, nogil=True, **_OPTIONS)
-inner = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)
-inlined = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)
+entry_point = njit(cache=True, nogil=True, **_COMMON)
+inner = njit(**_UNWRAPPED)
+inlined = njit(forceinline=True, **_UNWRAPPED)
