@@ -5,11 +5,14 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from numbers import Real
 from typing import Any, Self
 
+import numpy as np
 import torch
 
 from botorch_causal.data import Table
+from botorch_causal.data.names import listing
 from botorch_causal.deadline import OutOfTime, check_deadline
 from botorch_causal.discovery.estimator import CausalEstimator
 from botorch_causal.discovery.plan import PARTS, make_plan
@@ -128,7 +131,8 @@ class DrBO(CausalEstimator):
         super()._check_settings()
         for name in ("max_evals", "rank", "batch_size", "n_candidates"):
             check_number(name, getattr(self, name), least=1)
-        check_number("threshold", self.threshold, least=0, whole=False)
+        if not (isinstance(self.threshold, Real) and self.threshold >= 0):
+            raise ValueError(f"threshold must be a number of at least 0, not {self.threshold!r}")
         for kind, named in PARTS.items():
             names = ["auto", *named] if kind in ("surrogate", "generator") else list(named)
             choice = getattr(self, kind)
@@ -148,11 +152,17 @@ class DrBO(CausalEstimator):
         except (AssertionError, RuntimeError, TypeError) as error:
             raise ValueError(f"device {self.device!r} is not available: {error}") from error
 
-    def _check_size(self, table: Table) -> None:
+    def _check_table(self, table: Table) -> None:
         if table.n_columns > MAX_COLUMNS:
             raise ValueError(
                 f"DrBO takes at most {MAX_COLUMNS:,} columns, not {table.n_columns:,}: its "
                 "surrogates grow with their square. Use OrderSearch."
+            )
+        labelled = np.flatnonzero(table.labelled & (table.levels > 2))
+        if self.prune in ("threshold", "kci") and labelled.size:
+            raise ValueError(
+                f"prune={self.prune!r} needs numbers, but these columns hold text or categories: "
+                f"{listing(repr(table.names[column]) for column in labelled)}. Use prune='score'."
             )
 
     @contextmanager

@@ -82,7 +82,7 @@ class CausalEstimator(BaseEstimator, ABC):
 
     def _run(self, X: Any, interventions: Any, start: Any) -> None:
         started = time.monotonic()
-        for name in [name for name in vars(self) if name.endswith("_")]:
+        for name in [name for name in vars(self) if name.endswith("_") or name == "_score"]:
             delattr(self, name)
         self._check_settings()
         with deadline(self.time_limit):
@@ -118,7 +118,7 @@ class CausalEstimator(BaseEstimator, ABC):
         table = X
         if not isinstance(X, Table):
             table = check_table(X, missing=self.missing, interventions=interventions)
-            self._check_size(table)
+            self._check_table(table)
             if table.n_dropped:
                 total = table.n_rows + table.n_dropped
                 message = f"Dropped {table.n_dropped:,} of {total:,} rows for missing values."
@@ -132,8 +132,8 @@ class CausalEstimator(BaseEstimator, ABC):
         starts = [] if start is None else [setup.legal_start(start, table, constraints)]
         return Problem(score, constraints, starts, seed), reason
 
-    def _check_size(self, table: Table) -> None:
-        """Refuse a table that is within the general limits but past this estimator's."""
+    def _check_table(self, table: Table) -> None:
+        """Refuse a table that passes the general checks but does not suit this estimator."""
 
     @contextmanager
     def _session(self, problem: Problem, monitor: Monitor) -> Iterator[Problem]:
@@ -175,7 +175,7 @@ class CausalEstimator(BaseEstimator, ABC):
         self.best_score_ = float(score.combine(lookup(of_graphs(dag)), dag.astype(float)))
         self.adjacency_matrix_ = adjacency_frame(dag[square], names)
         self.cpdag_ = adjacency_frame(pattern, names)
-        self.edges_ = _edge_table(dag[square], pattern, gains, names)
+        self.edges_ = _edge_table(dag[square], pattern, gains, self.cpdag_.index)
         self.causal_graph_ = nx.DiGraph()
         self.causal_graph_.add_nodes_from(names)
         for source, target, oriented, gain in self.edges_.itertuples(index=False):
@@ -210,13 +210,12 @@ def _cut_short_noted(monitor: Monitor) -> Iterator[None]:
 
 
 def _edge_table(
-    dag: np.ndarray, pattern: np.ndarray, gains: np.ndarray, names: list
+    dag: np.ndarray, pattern: np.ndarray, gains: np.ndarray, labels: pd.Index
 ) -> pd.DataFrame:
     sources, targets = np.nonzero(dag)
-    labels = pd.Series(names)
     edges = {
-        "source": labels.iloc[sources].array,
-        "target": labels.iloc[targets].array,
+        "source": labels[sources],
+        "target": labels[targets],
         "oriented": ~pattern[targets, sources],
         "score_gain": gains[sources, targets],
     }

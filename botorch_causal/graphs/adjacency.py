@@ -39,7 +39,9 @@ def named_adjacency(graph: GraphLike) -> tuple[np.ndarray, list[Hashable] | None
 
 def adjacency_frame(adjacency: np.ndarray, names: Sequence[Hashable]) -> pd.DataFrame:
     """A `d x d` adjacency as a DataFrame of 0 and 1, row -> column."""
-    labels = pd.Index(names, tupleize_cols=False)
+    # pandas would turn integer labels into floats if they stood beside one.
+    dtype = object if len(set(map(type, names))) > 1 else None
+    labels = pd.Index(names, dtype=dtype, tupleize_cols=False)
     return pd.DataFrame(edge_mask(adjacency).astype(np.int64), index=labels, columns=labels)
 
 
