@@ -9,6 +9,7 @@ from botorch_causal.scores.base import Score
 from botorch_causal.scores.families import Family, pack
 from botorch_causal.scores.features import clip_outliers, indicators, natural_spline
 from botorch_causal.scores.gram import log_determinants, standardise
+from botorch_causal.scores.ordinal import find_categories
 from botorch_causal.scores.penalty import Penalty
 
 _CHUNK_ROWS = 4096
@@ -39,13 +40,13 @@ class MixedBIC(Score):
         return standardise(column[:, None])
 
     def _prepare(self, table: Table) -> Penalty:
-        self.categorical = table.levels > 0
+        self.categorical = find_categories(table)
         self.widths = np.where(self.categorical, table.levels - 1, self.n_basis)
         self.offsets = np.cumsum(self.widths) - self.widths
         groups, self.group = table.row_groups()
         if (needed := 8 * len(groups) * int(self.widths.sum()) ** 2) > _MAX_BYTES:
             raise ValueError(
-                f"{type(self).__name__} would need {needed / 1e9:.1f} GB for this table, and the "
+                f"This score would need {needed / 1e9:.1f} GB for this table, and the "
                 f"limit is {_MAX_BYTES / 1e9:.0f} GB. Leave columns out, merge rare categories, "
                 "or use scoring='linear'."
             )

@@ -10,7 +10,7 @@ from itertools import accumulate
 
 import numpy as np
 from scipy.linalg import orth
-from scipy.stats import chi2, rankdata
+from scipy.stats import chi2, mode, rankdata
 
 from botorch_causal.data import Table
 from botorch_causal.scores.features import clip_outliers, indicators
@@ -22,6 +22,7 @@ _NEIGHBOURS = 24
 _SUSPECTS = 6
 _CURVES = 6
 _FALSE_ALARMS = 1e-3
+_PILE_SHARE = 0.25
 _LEAST_SHARE = 0.03  # A curve that explains less is not worth a slower, weaker score.
 
 
@@ -29,14 +30,19 @@ def find_curve(table: Table) -> tuple[int, int] | None:
     """Two continuous columns with clearly non-linear dependence, or None if there are none."""
     values = table.values[_sample_rows(table)]
     n = len(values)
-    columns = np.flatnonzero((table.levels == 0) & (np.ptp(values, axis=0) > 0))
+    commonest, counts = mode(values, axis=0)
+    # A pile of rows at one value, such as zero, bends every line through that column. The
+    # non-linear scores assume additive noise, which it lacks, and would misdirect its edges.
+    piled = (table.levels == 0) & (counts > _PILE_SHARE * n)
+    columns = np.flatnonzero((table.levels == 0) & ~piled)
     if len(columns) < 2 or n < 30:
         return None
     x = standardise(values[:, columns])
     pair = _strongest_curve(x, np.empty((n, 0)))
-    if pair is not None and table.levels.any():
+    if pair is not None and len(columns) < table.n_columns:
         # Groups with different means bend a pooled regression, so it must bend within them too.
         marks = [indicators(column) for column in values[:, table.levels > 0].T]
+        marks += [values[:, piled], (values == commonest)[:, piled]]
         groups = standardise(np.hstack(marks, dtype=np.float64))
         relevance = np.abs(x.T @ groups).max(axis=0)
         pair = _strongest_curve(x, orth(groups[:, np.argsort(-relevance)[: n // 10]]))

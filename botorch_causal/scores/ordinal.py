@@ -1,0 +1,35 @@
+"""Telling counts and rating scales from numeric codes for categories."""
+
+import numpy as np
+from scipy.stats import chi2, rankdata
+
+from botorch_causal.data import Table
+from botorch_causal.scores.gram import standardise
+
+_MAX_ROWS = 5000
+_LEAST_LEVELS = 4  # Fewer levels cost little as categories, and often line up by chance.
+_FALSE_ALARMS = 1e-2
+
+
+def find_categories(table: Table) -> np.ndarray:
+    """`d` booleans, true for the columns that are best read as unordered categories.
+
+    Indicators for a count or a scale cost so many parameters that real edges are lost. So a column
+    of a few numbers stays numeric, unless the means of another column over its levels clearly
+    depart from a straight line, and by more than they follow one.
+    """
+    categorical = table.levels > 0
+    doubtful = np.flatnonzero(~table.labelled & (table.levels >= _LEAST_LEVELS))
+    if not len(doubtful):
+        return categorical
+    values = table.values[np.random.default_rng(0).permutation(table.n_rows)[:_MAX_ROWS]]
+    ranks = standardise(rankdata(values, axis=0))
+    for column in doubtful:
+        marks = values[:, column] == np.unique(values[:, column])[:, None]
+        # Sums of squares of every column: between the levels, and along the line.
+        between = (1 / marks.sum(axis=1)) @ np.square(marks @ ranks)
+        along = np.square(standardise(values[:, [column]])[:, 0] @ ranks) / len(values)
+        chance = chi2.isf(_FALSE_ALARMS / table.n_columns, max(len(marks) - 2, 1))
+        departs = between - along > np.maximum(along, chance)
+        categorical[column] = np.delete(departs, column).any()
+    return categorical
