@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from botorch_causal.data import Table, check_table
+from botorch_causal.data.names import listing
 from botorch_causal.scores.families import Family, of_graphs, pack, unpack
 from botorch_causal.scores.penalty import Array, Penalty
 
@@ -91,8 +92,12 @@ class Score(BaseEstimator, ABC):
     def describe(self, family: Family) -> str:
         """The family in the user's column names, for messages."""
         node, parents = family
-        names = self.table.names
-        return f"node {names[node]!r} with parents {[names[parent] for parent in parents]}"
+        return f"node {self.table.names[node]!r} with parents [{self._list(parents)}]"
+
+    def _list(self, columns: Iterable[int]) -> str:
+        """The names of `columns`, in the order of the user's table."""
+        ordered = sorted(columns, key=self.table.positions.__getitem__)
+        return listing(repr(self.table.names[column]) for column in ordered)
 
     def compute(self, families: Sequence[Family]) -> np.ndarray:
         """Local values, computed afresh in this process and not cached."""
@@ -152,9 +157,9 @@ class Score(BaseEstimator, ABC):
     def _require_numbers(self) -> None:
         """Refuse columns of labels, unless they have two and so read as 0 and 1."""
         table = self.table
-        if faulty := [table.names[i] for i in np.flatnonzero(table.labelled & (table.levels > 2))]:
+        if faulty := self._list(np.flatnonzero(table.labelled & (table.levels > 2))):
             raise ValueError(
-                f"{type(self).__name__} needs numbers, but these columns hold text or categories: "
+                "This score needs numbers, but these columns hold text or categories: "
                 f"{faulty}. Leave them out, or use scoring='mixed' or 'auto'."
             )
 

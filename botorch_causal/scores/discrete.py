@@ -19,9 +19,9 @@ class _TableScore(Score):
     equivalent = True
 
     def _count(self, table: Table) -> None:
-        if faulty := [table.names[i] for i in np.flatnonzero(table.levels == 0)]:
+        if faulty := self._list(np.flatnonzero(table.levels == 0)):
             raise ValueError(
-                f"{type(self).__name__} needs categories, but these columns are continuous: "
+                "This score needs categories, but these columns are continuous: "
                 f"{faulty}. Bin them, leave them out, or use scoring='mixed' or 'auto'."
             )
         self.patterns = Patterns.of(table)

@@ -15,7 +15,8 @@ from botorch_causal.scores.penalty import Penalty
 
 # Keeps weights finite where the parents separate the classes, and is negligible elsewhere.
 _RIDGE = 1e-3
-_TOLERANCE = 1e-9
+# Newton's own estimate of the gain still to come is added once it is this small.
+_TOLERANCE = 1e-5
 
 
 class LogisticBIC(Score):
@@ -32,9 +33,9 @@ class LogisticBIC(Score):
 
     def _prepare(self, table: Table) -> Penalty:
         unsuitable = (table.levels == 0) | (table.levels > 2)
-        if faulty := [table.names[i] for i in np.flatnonzero(unsuitable)]:
+        if faulty := self._list(np.flatnonzero(unsuitable)):
             raise ValueError(
-                f"LogisticBIC needs binary columns, but these have more than two values: {faulty}. "
+                f"This score needs binary columns, but these have more than two values: {faulty}. "
                 "Leave them out, or use scoring='auto'."
             )
         self._limit_parents_by_rows()
@@ -64,54 +65,90 @@ def _logistic_scores(
         for row in range(len(keys)):
             successes[keys[row]] += weight[row] * codes[node, row]
             example[keys[row]] = row
-        design = np.ones((n_keys, len(members) + 1))
-        for key in range(n_keys):
-            for i in range(len(members)):
-                design[key, i + 1] = codes[members[i], example[key]]
-        values[family] = 2 * _maximise(design, trials, successes)
+        seen = np.flatnonzero(trials)
+        example = example[seen]
+        design = np.ones((len(members) + 1, len(seen)))
+        for i in range(len(members)):
+            feature, column = design[i + 1], codes[members[i]]
+            for key in range(len(seen)):
+                feature[key] = column[example[key]]
+        values[family] = 2 * _maximise(design, trials[seen], successes[seen])
     return values
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 def _maximise(design: np.ndarray, trials: np.ndarray, successes: np.ndarray) -> float:
-    """The highest penalised log likelihood, by Newton steps that are halved if they lose."""
+    """The highest penalised log likelihood, by Newton steps that are halved if they lose.
+
+    `design` is `features x patterns`, so that the inner loops run on vectors.
+    """
     ones, total = successes.sum(), trials.sum()
     if ones == 0 or ones == total:
         return 0.0
-    size = design.shape[1]
+    size, m = design.shape
+    observed = np.array([_dot(design[i], successes) for i in range(size)])
     weights, step, best = np.zeros(size), np.zeros(size), -np.inf
     weights[0] = math.log(ones / (total - ones))
+    odds, expected, spread, weighted = np.empty(m), np.empty(m), np.empty(m), np.empty(m)
+    curvature = np.empty((size, size))
     for _ in range(200):
-        value, gradient, curvature = 0.0, np.zeros(size), np.zeros((size, size))
-        for i in range(1, size):
-            value -= _RIDGE * weights[i] ** 2 / 2
-            gradient[i], curvature[i, i] = -_RIDGE * weights[i], _RIDGE
-        for row in range(len(design)):
-            if trials[row] == 0:
-                continue
-            logit = 0.0
-            for i in range(size):
-                logit += design[row, i] * weights[i]
-            odds = math.exp(-abs(logit))
-            chance = (1 if logit > 0 else odds) / (1 + odds)
-            value += successes[row] * logit - trials[row] * (max(logit, 0) + math.log1p(odds))
-            spread = trials[row] * odds / (1 + odds) ** 2
-            for i in range(size):
-                if design[row, i]:
-                    gradient[i] += successes[row] - trials[row] * chance
-                    for j in range(i + 1):
-                        curvature[i, j] += spread * design[row, j]
-        if value < best - _TOLERANCE:
-            for i in range(size):
-                step[i] /= 2
-                weights[i] -= step[i]
+        value = _dot(weights, observed) - _RIDGE * _dot(weights[1:], weights[1:]) / 2
+        value -= _log_partition(design, weights, trials, odds)
+        if not value >= best:  # Also if the odds overflowed.
+            step /= 2
+            weights -= step
             continue
-        best, step = value, gradient
-        if _solve(curvature, step) < _TOLERANCE:
-            break
+        best = value
+        for row in range(m):
+            failure = 1 / (1 + odds[row])
+            expected[row] = trials[row] * (odds[row] * failure)
+            spread[row] = expected[row] * failure
         for i in range(size):
-            weights[i] += step[i]
+            feature, ridge = design[i], _RIDGE if i else 0.0
+            step[i] = observed[i] - _dot(feature, expected) - ridge * weights[i]
+            for row in range(m):
+                weighted[row] = feature[row] * spread[row]
+            for j in range(i + 1):
+                curvature[i, j] = _dot(weighted, design[j])
+            curvature[i, i] += ridge
+        remaining = _solve(curvature, step) / 2
+        if remaining < _TOLERANCE:
+            return best + remaining
+        weights += step
     return best
+
+
+@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+def _dot(first: np.ndarray, second: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(first)):
+        total += first[i] * second[i]
+    return total
+
+
+@njit(cache=True, nogil=True)
+def _log_partition(
+    design: np.ndarray, weights: np.ndarray, trials: np.ndarray, odds: np.ndarray
+) -> float:
+    """Overwrite `odds` with each pattern's, and return `sum trials ln(1 + odds)`.
+
+    Both are built from products, since an `exp` and a `log` a pattern would take most of a fit.
+    """
+    odds[:] = 1.0
+    for i in range(len(weights)):
+        feature, factor = design[i], math.exp(weights[i])
+        for row in range(len(odds)):
+            odds[row] *= factor if feature[row] else 1.0
+    total, product = 0.0, 1.0
+    for row in range(len(odds)):
+        term, count = 1 + odds[row], trials[row]
+        if count > 3 or term > 1e30:
+            total += count * math.log(term)
+            continue
+        product *= term * (term if count > 1 else 1.0) * (term if count > 2 else 1.0)
+        if product > 1e200:
+            total, product = total + math.log(product), 1.0
+    return total + math.log(product)
 
 
 @njit(cache=True, nogil=True)

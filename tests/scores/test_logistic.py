@@ -4,6 +4,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
+from botorch_causal.data import check_table
 from botorch_causal.scores import LogisticBIC
 
 
@@ -32,5 +33,6 @@ def test_without_parents_it_is_the_entropy():
 
 def test_other_columns_are_refused_by_name():
     rows = np.arange(60)
-    with pytest.raises(ValueError, match=r"\['third', 'age'\]"):
-        LogisticBIC().fit({"odd": rows % 2, "third": rows % 3, "age": rows})
+    table = check_table({"odd": rows % 2, "third": rows % 3, "age": rows})
+    with pytest.raises(ValueError, match=": 'third', 'age'"):
+        LogisticBIC().fit(table.reordered(np.array([2, 0, 1])))
