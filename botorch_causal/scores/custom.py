@@ -1,9 +1,9 @@
 """Scores made from a user's function or regressor."""
 
 import math
+import threading
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import Any
 
@@ -18,6 +18,9 @@ from botorch_causal.scores.penalty import Penalty
 
 # Held-out error under this share of the variance is rounding error.
 _LEAST_ERROR = 1e-20
+_PARTS = 3
+# The gain of a useless parent has a deviation of one to three times `sqrt(n variance / error)`.
+_CHANCE_GAIN = 5.0
 
 
 class _UserScore(Score):
@@ -85,24 +88,23 @@ class CallableScore(_UserScore):
 
 
 class RegressorScore(_UserScore):
-    """`-n sum_i ln MSE_i - discount |G| ln n`, with each error measured on held-out rows.
+    """`-n sum_i ln E_i - discount |G| ln n`, with each error `E_i` measured on held-out rows.
 
-    The regressor sees standardised columns and the same shuffled folds in every fit. A node
-    without parents is predicted by the training mean. Regularise the regressor: one that overfits,
-    such as a forest of full-depth trees, is smoothed by a useless parent and so rewards it.
+    The regressor is fitted on each third of the standardised rows, so each row has two independent
+    held-out errors. `E_i` is their mean product: the squared error without the regressor's own
+    variance, which a useless parent can lower by smoothing it. Where the fits disagree enough for
+    chance to beat the price of an edge, each parent pays the difference in the local value.
 
     Args:
         regressor: A scikit-learn regressor or pipeline. It is cloned, and any `random_state` of
             None in it becomes 0.
-        folds: The number of cross-validation folds.
-        discount: The price of an edge in units of `ln n`.
+        discount: The least price of an edge in units of `ln n`.
     """
 
     costly = True
 
-    def __init__(self, regressor: Any, folds: int = 5, discount: float = 2.0) -> None:
+    def __init__(self, regressor: Any, discount: float = 2.0) -> None:
         self.regressor = regressor
-        self.folds = folds
         self.discount = discount
 
     @property
@@ -116,41 +118,63 @@ class RegressorScore(_UserScore):
                 f"{self.regressor!r} is a classifier. Pass a regressor, or for categories use "
                 "scoring='logistic', 'discrete' or 'mixed'."
             )
-        if self.folds < 2:
-            raise ValueError(f"folds must be at least 2, not {self.folds}")
         self._require_numbers()
         self._limit_parents_by_rows()
         settings = self.regressor.get_params()
         seeds = [key for key in settings if key.rpartition("__")[2] == "random_state"]
         unset = {key: 0 for key in seeds if settings[key] is None}
         self.template = clone(self.regressor).set_params(**unset)
+        for setting in self.template.get_params().values():  # Such as a shuffled `KFold`.
+            if getattr(setting, "random_state", 0) is None:
+                setting.random_state = 0
         return Penalty.per_edge(np.full(table.n_columns, self.discount * np.log(table.n_rows)))
 
     def _value(self, node: int, parents: tuple[int, ...]) -> float:
         data = standardise(self.table.values[:, [node, *parents]][self.table.rows(node)])
         n, y, X = len(data), data[:, 0], data[:, 1:]
         generator = np.random.default_rng(0)
-        fold = generator.permutation(n) % self.folds
+        part = generator.permutation(n) % _PARTS
         # Forests and networks depend on the order of their inputs, so the values decide it.
         X = X[:, np.argsort(np.abs(generator.normal(size=n) @ X))]
-        predicted = np.empty(n)
-        with _seeded_global_state():
-            for held in (fold == index for index in range(min(self.folds, n))):
+        errors = np.empty((_PARTS - 1, n))
+        with _GLOBAL_STATE:
+            for index in range(min(_PARTS, n)):
+                seen, held = part == index, np.flatnonzero(part != index)
                 if parents and y.any():
                     model = clone(self.template)
-                    model.fit(X[~held], y[~held])
-                    predicted[held] = np.ravel(model.predict(X[held]))
+                    model.fit(X[seen], y[seen])
+                    predicted = np.ravel(model.predict(X[held]))
                 else:
-                    predicted[held] = y[~held].mean()
-        return -n * np.log(np.mean((y - predicted) ** 2) + _LEAST_ERROR)
+                    predicted = y[seen].mean()
+                errors[(part[held] - index) % _PARTS - 1, held] = y[held] - predicted
+        squared = np.mean(errors**2)
+        # Where nearly all the error is variance, the product is mere noise and may be negative.
+        error = np.maximum(np.mean(errors[0] * errors[1]), squared / 4) + _LEAST_ERROR
+        chance = _CHANCE_GAIN * np.sqrt(n * max(squared / error - 1, 0))
+        return -n * np.log(error) - len(parents) * max(chance - self.discount * np.log(n), 0)
 
 
-@contextmanager
-def _seeded_global_state() -> Iterator[None]:
-    """Fix, then restore, the state that parts without a seed draw from, such as a shuffled CV."""
-    state = np.random.get_state()  # noqa: NPY002
-    np.random.seed(0)  # noqa: NPY002
-    try:
-        yield
-    finally:
-        np.random.set_state(state)  # noqa: NPY002
+class _GlobalState:
+    """Fixes, then restores, numpy's global random state, for code that takes no seed.
+
+    Threads share that state, so the first one in saves it and the last one out restores it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._saved = np.random.get_state()  # noqa: NPY002
+                np.random.seed(0)  # noqa: NPY002
+            self._users += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                np.random.set_state(self._saved)  # noqa: NPY002
+
+
+_GLOBAL_STATE = _GlobalState()

@@ -22,7 +22,7 @@ def residual_score(X, node, parents):
 
 SCORES = {name: kind() for name, kind in NAMED.items()} | {
     "basis with categories": NAMED["basis"](),
-    "regressor": RegressorScore(Ridge(), folds=2),
+    "regressor": RegressorScore(Ridge()),
     "callable": CallableScore(residual_score),
 }
 LEVELS = {

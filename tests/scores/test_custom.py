@@ -1,10 +1,11 @@
 import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import zscore
-from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeCV
 from sklearn.model_selection import KFold
 from sklearn.neighbors import KNeighborsRegressor
@@ -58,12 +59,47 @@ def test_a_callable_orients_nothing_unless_given_a_margin():
     assert CallableScore(overwrite, margin=4).orientation_margin == 4
 
 
-def test_leave_one_out_matches_the_hat_matrix(frame):
-    y, design = zscore(frame.c.to_numpy()), np.column_stack([np.ones(60), frame.a, frame.b])
-    hat = design @ np.linalg.pinv(design)
-    errors = [np.mean(((y - hat @ y) / (1 - hat.diagonal())) ** 2), (60 / 59) ** 2]
-    score = RegressorScore(LinearRegression(), folds=60).fit(frame)
-    assert score.local([(2, (0, 1)), (2, ())]) == pytest.approx(-60 * np.log(errors))
+def test_the_error_is_the_noise_variance():
+    x, noise = np.random.default_rng(0).normal(size=(2, 3000))
+    y = x + noise
+    score = RegressorScore(LinearRegression()).fit(np.column_stack([x, y]))
+    errors = np.exp(-score.local([(1, (0,)), (1, ())]) / 3000)
+    assert errors == pytest.approx([noise.var() / y.var(), 1], rel=0.005)
+
+
+@pytest.mark.parametrize(
+    "regressor", [RandomForestRegressor(10), KNeighborsRegressor(), DecisionTreeRegressor()]
+)
+def test_a_regressor_that_overfits_takes_no_useless_parent(regressor):
+    X = np.random.default_rng(0).normal(size=(600, 6))
+    X[:, 0] += X[:, 1]
+    score = RegressorScore(regressor).fit(X)
+    none, right, *padded = score.local([(0, ()), (0, (1,)), *((0, (1, i)) for i in range(2, 6))])
+    price = score.penalty.child[0]
+    assert right - price > none and max(padded) - price < right
+
+
+def test_overlapping_threads_leave_the_global_state_as_found(frame):
+    first_in, second_in, first_out = (threading.Event() for _ in range(3))
+
+    class Drawing(LinearRegression):
+        def fit(self, X, y):
+            np.random.random()  # noqa: NPY002
+            arrived, awaited = (first_in, second_in) if X.shape[1] == 1 else (second_in, first_out)
+            arrived.set()
+            assert awaited.wait(30)
+            return super().fit(X, y)
+
+    score = RegressorScore(Drawing()).fit(frame)
+    state = pickle.dumps(np.random.get_state())  # noqa: NPY002
+    with ThreadPoolExecutor(2) as pool:
+        first = pool.submit(score.compute, [(2, (0,))])
+        assert first_in.wait(30)
+        second = pool.submit(score.compute, [(2, (0, 1))])
+        first.result()
+        first_out.set()
+        second.result()
+    assert pickle.dumps(np.random.get_state()) == state  # noqa: NPY002
 
 
 @pytest.mark.parametrize(
@@ -78,7 +114,7 @@ def test_an_unseeded_regressor_is_repeatable_and_leaves_no_trace(frame, regresso
     for columns in (["a", "b", "c"], ["b", "a", "c"]):
         np.random.random()  # noqa: NPY002
         state = pickle.dumps(np.random.get_state())  # noqa: NPY002
-        values += RegressorScore(regressor, 2).fit(frame[columns]).local([(2, (0, 1))]).tolist()
+        values += RegressorScore(regressor).fit(frame[columns]).local([(2, (0, 1))]).tolist()
         assert pickle.dumps(np.random.get_state()) == state  # noqa: NPY002
     assert values[0] == pytest.approx(values[1]) and pickle.dumps(regressor) == before
 
@@ -107,8 +143,6 @@ def test_a_failing_regressor_names_the_family(frame, regressor):
         RegressorScore(regressor).fit(frame).local([(2, (0,))])
 
 
-def test_unusable_settings_are_refused(frame):
+def test_a_classifier_is_refused(frame):
     with pytest.raises(ValueError, match="classifier"):
         RegressorScore(LogisticRegression()).fit(frame)
-    with pytest.raises(ValueError, match="folds"):
-        RegressorScore(LinearRegression(), folds=1).fit(frame)
