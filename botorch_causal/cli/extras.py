@@ -59,21 +59,28 @@ def refuse_totals(frame: pd.DataFrame, cells: list[pa.Array], kept: list[int]) -
 
 def _summing_rows(numbers: pd.DataFrame) -> np.ndarray:
     """The positions of the last rows that hold the sums or the means of the rows above."""
-    values = numbers.to_numpy(np.float64, na_value=np.nan)
+    # Column by column, since copies of a large table would take longer than reading it.
+    counts = np.zeros((3, _FOOT_ROWS), dtype=np.int64)
+    for _, column in numbers.items():
+        counts += _read_foot(column.to_numpy(np.float64, na_value=np.nan))
+    given, sums, means = counts
+    sum_rows = (2 * sums >= given) & (sums > 0)
+    mean_rows = means >= np.maximum(4, 0.75 * given)
+    return len(numbers) - _FOOT_ROWS + np.flatnonzero(sum_rows | mean_rows)
+
+
+def _read_foot(values: np.ndarray) -> np.ndarray:
+    """For a column's last cells: whether each is given, is the sum above, and is the mean above."""
     given = np.isfinite(values)
     values = np.where(given, values, 0)
-    start = len(values) - _FOOT_ROWS
-    foot, in_foot = values[start:], given[start:].sum(axis=1)
-    sums = values[:start].sum(axis=0) + foot.cumsum(axis=0) - foot
-    counts = given[:start].sum(axis=0) + given[start:].cumsum(axis=0) - given[start:]
-    is_sum = np.isclose(foot, sums, rtol=1e-3, atol=0)
-    is_sum &= np.abs(foot) > 2 * np.abs(values[:start]).max(axis=0)
-    is_mean = np.abs(foot * counts - sums) < 0.01 * counts * values[:start].std(axis=0)
+    body, foot, in_foot = values[:-_FOOT_ROWS], values[-_FOOT_ROWS:], given[-_FOOT_ROWS:]
+    sums = body.sum() + foot.cumsum() - foot
+    counts = np.count_nonzero(given[:-_FOOT_ROWS]) + in_foot.cumsum() - in_foot
+    is_sum = np.isclose(foot, sums, rtol=1e-3, atol=0) & (np.abs(foot) > 2 * np.abs(body).max())
+    is_mean = np.abs(foot * counts - sums) < 0.01 * counts * body.std()
     # Small counts in skewed columns sit near the mean by chance, but they also recur.
-    is_mean &= given[start:] & [(values == row).sum(axis=0) == 1 for row in foot]
-    sum_rows = (2 * is_sum.sum(axis=1) >= in_foot) & is_sum.any(axis=1)
-    mean_rows = is_mean.sum(axis=1) >= np.maximum(4, 0.75 * in_foot)
-    return start + np.flatnonzero(sum_rows | mean_rows)
+    is_mean &= in_foot & [np.count_nonzero(values == cell) == 1 for cell in foot]
+    return np.array([in_foot, is_sum, is_mean])
 
 
 def _whole_and_distinct(column: pd.Series) -> bool:
