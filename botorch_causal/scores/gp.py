@@ -10,7 +10,7 @@ from scipy import special, stats
 from botorch_causal.data import Table
 from botorch_causal.scores.base import Score
 from botorch_causal.scores.families import Family
-from botorch_causal.scores.gram import standardise
+from botorch_causal.scores.gram import factorise, standardise
 from botorch_causal.scores.penalty import Penalty
 
 # Rungs of (length scales, noise ratios). A target goes down a rung only while the signal
@@ -18,6 +18,8 @@ from botorch_causal.scores.penalty import Penalty
 _LADDER = (((1.0, 2.0), (1.0, 0.15)), ((2.0, 4.0), (0.02,)), ((2.0, 4.0), (0.003,)))
 _LOW_SIGNAL_VARIANCE = 0.3
 _HEAVY_KURTOSIS = 8.0
+# In units of ln n. With the default discount, a linear edge costs what it does under LinearBIC.
+_PRICE_OF_A_SLOPE = 1.5
 # With few rows the marginal likelihood's own price of a parent no longer outweighs chance.
 _SMALL_SAMPLE_PRICE = 200.0
 
@@ -30,7 +32,8 @@ class GPScore(Score):
     normal scores. The kernel is RBF, the signal variance is profiled out, and the length scale
     and noise ratio are the best of a small grid. One factorisation serves every target node of
     a parent set. Past `exact_rows` rows the kernel is a Nystrom approximation, whose time is
-    linear in the rows.
+    linear in the rows. Where a linear regression has the better evidence, that is the value: the
+    kernel imitates a line at a cost that differs by direction, which would orient linear edges.
 
     Args:
         discount: See the price above.
@@ -56,7 +59,11 @@ class GPScore(Score):
         self._require_numbers()
         self._limit_parents_by_rows()
         groups, self._group = table.row_groups()
-        self._columns = [_tame_tails(table.values[rows]).astype(np.float32) for rows in groups]
+        self._columns, self._correlations = [], []
+        for rows in groups:
+            tamed = _tame_tails(table.values[rows])
+            self._columns.append(tamed.astype(np.float32))
+            self._correlations.append(tamed.T @ tamed / len(tamed))
         self._rungs: dict[tuple[int, tuple[int, ...], int], np.ndarray] = {}
         self.n_factorisations = 0
         price = self.discount * np.log(table.n_rows) + _SMALL_SAMPLE_PRICE / table.n_rows
@@ -85,7 +92,13 @@ class GPScore(Score):
             best = value
             if signal_variance > _LOW_SIGNAL_VARIANCE:
                 break
-        return best
+        return max(best, self._linear_evidence(group, node, parents))
+
+    def _linear_evidence(self, group: int, node: int, parents: tuple[int, ...]) -> float:
+        members, n = [*parents, node], len(self._columns[group])
+        root = self._correlations[group][np.ix_(members, members)]
+        factorise(root)
+        return -2 * n * np.log(root[-1, -1]) - _PRICE_OF_A_SLOPE * len(parents) * np.log(n)
 
     def _factorise(self, group: int, parents: tuple[int, ...], rung: int) -> np.ndarray:
         """`2 x d`: every node's best value on this rung, and the signal variance behind it."""

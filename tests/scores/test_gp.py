@@ -41,7 +41,7 @@ def test_single_precision_terms_match_the_closed_form(terms, length, ratio):
 
 
 @pytest.mark.parametrize(("node", "parents"), [(1, [0]), (2, [1]), (2, [0, 1, 3]), (3, [0])])
-def test_a_value_is_twice_scikit_learns_gain_in_log_marginal_likelihood(node, parents):
+def test_a_value_is_scikit_learns_evidence_or_a_lines_if_that_is_better(node, parents):
     values = zscore(curved(noise=0.8))
     inputs, target, n = values[:, parents], values[:, node], len(values)
 
@@ -54,8 +54,11 @@ def test_a_value_is_twice_scikit_learns_gain_in_log_marginal_likelihood(node, pa
         for s in (1.0, 2.0)
         for r in (1.0, 0.15)
     )
+    line = np.linalg.lstsq(inputs, target)[1][0] / n
+    linear = -n * np.log(line) - 1.5 * len(parents) * np.log(n)
+    expected = max(2 * (best - evidence(WhiteKernel(1))), linear)
     with_parents, without = GPScore().fit(values).local([(node, parents), (node, [])])
-    assert with_parents - without == pytest.approx(2 * (best - evidence(WhiteKernel(1))), abs=0.01)
+    assert with_parents - without == pytest.approx(expected, abs=0.01)
 
 
 def test_targets_of_one_parent_set_share_its_factorisations():
