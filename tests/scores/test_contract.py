@@ -105,7 +105,9 @@ def test_combine_is_the_same_in_numpy_and_torch(name):
 
 @pytest.mark.parametrize("name", [name for name in SCORES if name != "callable"])
 def test_equivalent_dags_tie_just_where_claimed(name):
-    score = fitted(name)
+    table = draw(name)
+    table.values[:, 0] **= 2  # On linear data a non-linear score may tie too.
+    score = fitted(name, table)
     complete = [graph(*combinations(order, 2)) for order in list(permutations(range(4)))[::5]]
     chains = [GRAPHS[0], GRAPHS[0].T, graph((1, 0), (1, 2), (2, 3))]
     spread = max(np.ptp(score(np.array(graphs))) for graphs in (complete, chains))
