@@ -48,7 +48,7 @@ class DrBO(CausalEstimator):
         n_candidates: The size of the trust region's pool.
         refine: Whether order search follows. Under a cheap score it includes all that
             `OrderSearch` does, so with the same seed the result is never worse.
-        prune: "score" drops edges that lower the score, "threshold" those with a linear weight
+        prune: "score" drops edges that gain nothing, "threshold" those with a linear weight
             under `threshold`, "kci" those that pass an independence test; None keeps all.
         threshold: For `prune="threshold"`, in the columns' own units.
         time_limit: Seconds after which the best graph so far is returned.

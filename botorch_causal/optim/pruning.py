@@ -35,17 +35,17 @@ def edge_gains(score: Score, adjacency: np.ndarray, lookup: Lookup | None = None
 def prune_by_score(
     score: Score, adjacency: np.ndarray, required: np.ndarray | None = None
 ) -> np.ndarray:
-    """Drop the worst edge for as long as that raises the score. `required` edges stay."""
+    """Drop the worst edge for as long as that loses nothing. `required` edges stay."""
     edges = np.array(adjacency, dtype=bool)
     while True:
-        gains = edge_gains(score, edges)
+        gains = np.where(edges, edge_gains(score, edges), np.inf)
         if required is not None:
-            gains[required] = 0
+            gains[required] = np.inf
         worst = gains.min(axis=0)
-        if worst.min() >= 0:
+        if worst.min() > 0:
             return edges
         # Under a sum, nodes do not affect each other and can all drop a parent at once.
-        children = np.flatnonzero(worst < 0 if score.additive else worst == worst.min())
+        children = np.flatnonzero(worst <= 0 if score.additive else worst == worst.min())
         edges[gains[:, children].argmin(axis=0), children] = False
 
 

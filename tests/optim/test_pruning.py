@@ -3,7 +3,7 @@ import pytest
 
 from botorch_causal.optim import prune_by_score, prune_by_weight
 from botorch_causal.optim.pruning import edge_gains
-from botorch_causal.scores import BGe, DiscreteBIC, EqualVarianceBIC, LinearBIC
+from botorch_causal.scores import BGe, CallableScore, DiscreteBIC, EqualVarianceBIC, LinearBIC
 
 KINDS = [LinearBIC, EqualVarianceBIC, BGe, DiscreteBIC]
 
@@ -45,6 +45,12 @@ def test_pruning_by_score_drops_the_worst_free_edge_until_all_pay(kind):
             expected.flat[gains.argmin()] = False
         np.testing.assert_array_equal(prune_by_score(score, given, required), expected)
         np.testing.assert_array_equal(given, dag)
+
+
+def test_edges_that_the_score_ignores_are_dropped():
+    score, dag, _ = posed(LinearBIC, 0)
+    score = CallableScore(lambda X, node, parents: float(0 in parents)).fit(score.table)
+    np.testing.assert_array_equal(prune_by_score(score, dag), dag & (np.arange(6) == 0)[:, None])
 
 
 @pytest.mark.parametrize("kind", [LinearBIC, BGe])
