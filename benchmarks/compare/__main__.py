@@ -54,7 +54,7 @@ def tables(folder, n_sets):
             )
 
     def slow_rows():
-        for name in ["20ER2", "30ER4", *(["ecoli70"] if folder else [])]:
+        for name in ("20ER2", "30ER4"):
             yield from compare(name, unequal(name, 1), "linear", _FLOP, _SLOW)
 
     def discrete_rows():

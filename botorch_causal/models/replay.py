@@ -6,6 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+_LEAST_PADDED = 256
+
 
 class Batch(NamedTuple):
     """`m` results for each of `k` outputs. An output with fewer is padded with repeats."""
@@ -71,10 +73,12 @@ class Replay:
 
     def sample(self, size: int, since: np.ndarray, rng: np.random.Generator, like: Tensor) -> Batch:
         """Each output's results from index `since` on, and `size` random ones, or all if few."""
-        n_new = int((self.counts - since).max())
-        if self.counts.max() <= size + n_new:
+        most, n_rows = int(self.counts.max()), size + int((self.counts - since).max())
+        if min(most, n_rows) > _LEAST_PADDED:  # Large batches of ever new sizes fragment the heap.
+            n_rows = min(-(-most // _LEAST_PADDED) * _LEAST_PADDED, -(-n_rows // 64) * 64)
+        elif most <= n_rows:
             return self.everything(like)
-        steps, counts = np.arange(size + n_new), self.counts[:, None]
+        steps, counts = np.arange(n_rows), self.counts[:, None]
         slots = (rng.random((len(counts), len(steps))) * counts).astype(np.int64)
         slots = np.where(since[:, None] + steps < counts, since[:, None] + steps, slots)
         few = counts <= len(steps)

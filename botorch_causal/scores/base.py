@@ -1,5 +1,6 @@
 """The contract that every score keeps."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Self
@@ -83,6 +84,15 @@ class Score(BaseEstimator, ABC):
     def n_fits(self) -> int:
         """How many local values have been computed."""
         return len(self.cache)
+
+    @property
+    def log_size(self) -> float:
+        """The `ln n` in an edge's price, raised where there are under five rows a column.
+
+        Among the many pairs of a wide table, chance alone would pay the textbook price.
+        """
+        n, d = self.table.values.shape
+        return math.log(n) + 2 * math.log(d) * max(0.0, 1 - n / (5 * d))
 
     @property
     def orientation_margin(self) -> float:

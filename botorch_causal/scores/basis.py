@@ -59,7 +59,7 @@ class MixedBIC(Score):
         self.max_parents = min(self.max_parents, max(1, int(np.sum(taken <= rows / 4))))
         # One size for both ends of an edge, so that the penalty favours neither direction.
         sizes = np.where(self.categorical, table.levels / 2, np.sqrt((self.n_basis + 1) / 2))
-        return Penalty(self.discount * np.log(table.n_rows) * sizes, sizes)
+        return Penalty(self.discount * self.log_size * sizes, sizes)
 
     def _correlations(self, values: np.ndarray) -> np.ndarray:
         """The features' correlation matrix. Features that these rows lack correlate with none."""

@@ -37,7 +37,7 @@ class BGe(Score):
         self.counts, d = table.row_counts(), table.n_columns
         samples = (standardise(table.values[rows]) for rows in groups)
         self.scales = np.stack([x.T @ x + _SCALE * np.eye(d) for x in samples])
-        return Penalty.per_edge(np.full(d, self.discount * np.log(table.n_rows)))
+        return Penalty.per_edge(np.full(d, self.discount * self.log_size))
 
     def _compute(self, families: Sequence[Family]) -> np.ndarray:
         nodes, starts, parents = pack(families)

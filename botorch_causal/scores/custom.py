@@ -127,7 +127,7 @@ class RegressorScore(_UserScore):
         for setting in self.template.get_params().values():  # Such as a shuffled `KFold`.
             if getattr(setting, "random_state", 0) is None:
                 setting.random_state = 0
-        return Penalty.per_edge(np.full(table.n_columns, self.discount * np.log(table.n_rows)))
+        return Penalty.per_edge(np.full(table.n_columns, self.discount * self.log_size))
 
     def _value(self, node: int, parents: tuple[int, ...]) -> float:
         data = standardise(self.table.values[:, [node, *parents]][self.table.rows(node)])

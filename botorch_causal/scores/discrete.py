@@ -48,10 +48,10 @@ class DiscreteBIC(_TableScore):
     def _prepare(self, table: Table) -> Penalty:
         self._count(table)
         levels = self.patterns.levels.astype(np.float64)
-        return Penalty(self.discount * np.log(table.n_rows) * (levels - 1), levels, product=True)
+        return Penalty(self.discount * self.log_size * (levels - 1), levels, product=True)
 
     def _compute(self, families: Sequence[Family]) -> np.ndarray:
-        price = self.edge_discount * math.log(self.table.n_rows)
+        price = self.edge_discount * self.log_size
         return _table_scores(self.patterns, 0.0, price, *pack(families))
 
 
@@ -73,7 +73,7 @@ class BDeu(_TableScore):
                 f"equivalent_sample_size must be positive, not {self.equivalent_sample_size}"
             )
         self._count(table)
-        return Penalty.per_edge(np.full(table.n_columns, self.discount * np.log(table.n_rows)))
+        return Penalty.per_edge(np.full(table.n_columns, self.discount * self.log_size))
 
     def _compute(self, families: Sequence[Family]) -> np.ndarray:
         return _table_scores(

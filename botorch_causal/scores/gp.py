@@ -5,19 +5,18 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from scipy import special, stats
 
 from botorch_causal.data import Table
 from botorch_causal.scores.base import Score
 from botorch_causal.scores.families import Family
-from botorch_causal.scores.gram import factorise, standardise
+from botorch_causal.scores.gram import factorise
 from botorch_causal.scores.penalty import Penalty
+from botorch_causal.scores.tails import tame_tails
 
 # Rungs of (length scales, noise ratios). A target goes down a rung only while the signal
 # variance that it fits is far below its own variance, the sign of too large a noise ratio.
 _LADDER = (((1.0, 2.0), (1.0, 0.15)), ((2.0, 4.0), (0.02,)), ((2.0, 4.0), (0.003,)))
 _LOW_SIGNAL_VARIANCE = 0.3
-_HEAVY_KURTOSIS = 8.0
 # In units of ln n. With the default discount, a linear edge costs what it does under LinearBIC.
 _PRICE_OF_A_SLOPE = 1.5
 # With few rows the marginal likelihood's own price of a parent no longer outweighs chance.
@@ -27,13 +26,16 @@ _SMALL_SAMPLE_PRICE = 200.0
 class GPScore(Score):
     """Twice the log marginal likelihood of a GP regression, less a price for each edge.
 
-    The price is `discount ln n + 200 / n`.
-    Columns are standardised; those with heavy tails (kurtosis over 8) are first replaced by
-    normal scores. The kernel is RBF, the signal variance is profiled out, and the length scale
-    and noise ratio are the best of a small grid. One factorisation serves every target node of
-    a parent set. Past `exact_rows` rows the kernel is a Nystrom approximation, whose time is
-    linear in the rows. Where a linear regression has the better evidence, that is the value: the
-    kernel imitates a line at a cost that differs by direction, which would orient linear edges.
+    The price is `discount ln n + 200 / n`. Columns are standardised. A target with heavy
+    tails (kurtosis over 8) is read as normal scores, unless the plain column is likelier; an
+    input is if its kurtosis is over 20.
+
+    The kernel is RBF, the signal variance is profiled out, and the length scale and noise ratio
+    are the best of a small grid. Where a linear regression has the better evidence, that is the
+    value: the kernel imitates a line at a cost that differs by direction.
+
+    One factorisation serves every target node of a parent set. Past `exact_rows` rows the kernel
+    is a Nystrom approximation, whose time is linear in the rows.
 
     Args:
         discount: See the price above.
@@ -59,14 +61,13 @@ class GPScore(Score):
         self._require_numbers()
         self._limit_parents_by_rows()
         groups, self._group = table.row_groups()
-        self._columns, self._correlations = [], []
-        for rows in groups:
-            tamed = _tame_tails(table.values[rows])
-            self._columns.append(tamed.astype(np.float32))
-            self._correlations.append(tamed.T @ tamed / len(tamed))
+        self._columns = [tame_tails(table.values[rows]) for rows in groups]
+        self._correlations = [
+            each.targets.T @ each.targets / len(each.targets) for each in self._columns
+        ]
         self._rungs: dict[tuple[int, tuple[int, ...], int], np.ndarray] = {}
         self.n_factorisations = 0
-        price = self.discount * np.log(table.n_rows) + _SMALL_SAMPLE_PRICE / table.n_rows
+        price = self.discount * self.log_size + _SMALL_SAMPLE_PRICE / table.n_rows
         return Penalty.per_edge(np.full(table.n_columns, price))
 
     def _tasks(self, families: list[Family]) -> list[list[Family]]:
@@ -76,12 +77,19 @@ class GPScore(Score):
         return list(by_parents.values())
 
     def _compute(self, families: Sequence[Family]) -> np.ndarray:
-        return np.array([self._evidence(node, parents) for node, parents in families])
+        return np.array([self._value(node, parents) for node, parents in families])
 
-    def _evidence(self, node: int, parents: tuple[int, ...]) -> float:
+    def _value(self, node: int, parents: tuple[int, ...]) -> float:
         group = int(self._group[node])
-        if not parents or not self._columns[group][:, node].any():
+        if not parents or not self._correlations[group][node, node]:
             return 0.0
+        value = self._evidence(group, node, parents)
+        if node not in self._columns[group].rivals:
+            return value
+        plain, handicap = self._columns[group].rivals[node]
+        return max(value, self._evidence(group, plain, parents) - handicap)
+
+    def _evidence(self, group: int, node: int, parents: tuple[int, ...]) -> float:
         best = -np.inf
         for rung in range(len(_LADDER)):
             if (group, parents, rung) not in self._rungs:
@@ -95,7 +103,7 @@ class GPScore(Score):
         return max(best, self._linear_evidence(group, node, parents))
 
     def _linear_evidence(self, group: int, node: int, parents: tuple[int, ...]) -> float:
-        members, n = [*parents, node], len(self._columns[group])
+        members, n = [*parents, node], len(self._columns[group].inputs)
         root = self._correlations[group][np.ix_(members, members)]
         factorise(root)
         return -2 * n * np.log(root[-1, -1]) - _PRICE_OF_A_SLOPE * len(parents) * np.log(n)
@@ -107,8 +115,12 @@ class GPScore(Score):
 
         from botorch_causal.scores.gp_evidence import exact_terms, low_rank_terms, one_thread_each
 
-        targets = torch.from_numpy(self._columns[group]).to(self.device)
-        inputs, n = targets[:, parents], len(targets)
+        columns = self._columns[group]
+        inputs, targets = (
+            torch.from_numpy(part).to(self.device, torch.float32)
+            for part in (columns.inputs[:, parents], columns.targets)
+        )
+        n = len(targets)
         lengths, ratios = _LADDER[rung]
         terms = exact_terms if n <= self.exact_rows else partial(low_rank_terms, rank=self.rank)
         with one_thread_each() as each:
@@ -117,11 +129,3 @@ class GPScore(Score):
         signal_variance = grid[:, 0] / n
         values, best = (-n * signal_variance.log() - grid[:, 1]).max(0)
         return torch.stack([values, signal_variance.gather(0, best[None])[0]]).cpu().numpy()
-
-
-def _tame_tails(values: np.ndarray) -> np.ndarray:
-    """Standardise, with normal scores for heavy tails: a few rows would decide the score."""
-    tamed = standardise(values)
-    for column in np.flatnonzero((tamed**4).mean(axis=0) > _HEAVY_KURTOSIS):
-        tamed[:, column] = special.ndtri(stats.rankdata(values[:, column]) / (len(values) + 1))
-    return standardise(tamed)

@@ -50,7 +50,7 @@ class LinearBIC(Score):
             length[np.ptp(centred, axis=0) == 0] = np.inf
             self.roots[index, :, : root.shape[1]] = root / length[:, None]
             self.variances[index] = np.where(np.isinf(length), 1, length**2 / len(centred))
-        return Penalty.per_edge(np.full(d, self.discount * np.log(table.n_rows)))
+        return Penalty.per_edge(np.full(d, self.discount * self.log_size))
 
     def _compute(self, families: Sequence[Family]) -> np.ndarray:
         nodes, starts, parents = pack(families)

@@ -40,7 +40,7 @@ class LogisticBIC(Score):
             )
         self._limit_parents_by_rows()
         self.patterns = Patterns.of(table)
-        return Penalty.per_edge(np.full(table.n_columns, self.discount * np.log(table.n_rows)))
+        return Penalty.per_edge(np.full(table.n_columns, self.discount * self.log_size))
 
     def _compute(self, families: Sequence[Family]) -> np.ndarray:
         return _logistic_scores(self.patterns, pack(families))
