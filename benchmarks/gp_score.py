@@ -1,16 +1,13 @@
-"""The GP score: one fit beside scikit-learn's, growth with the rows, and its exact optimum."""
+"""The GP score: one fit beside scikit-learn's, and growth with the rows."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 
-from benchmarks.common import in_new_process, parser, print_table, public, simulated, timed
-from botorch_causal.graphs import shd
+from benchmarks.common import in_new_process, parser, print_table, simulated, timed
 from botorch_causal.scores import GPScore
-from botorch_causal.search import exact_optimum
 
 
 def _families(n_rows: int) -> tuple[np.ndarray, list]:
@@ -51,21 +48,12 @@ def growth() -> Iterator[dict]:
         yield {"rows": n_rows, "s a fit": seconds, "peak memory, GB": peak}
 
 
-def optimum(folder: Path) -> Iterator[dict]:
-    for name in ("gp_p10_e40", "gp_p10_e10"):
-        sets = [public(folder, f"{name}/{path.name}") for path in sorted((folder / name).iterdir())]
-        errors = [shd(exact_optimum(GPScore().fit(data)), truth.to_numpy()) for data, truth in sets]
-        yield {"data": name, "mean SHD": np.mean(errors), "each": ", ".join(map(str, errors))}
-
-
 def main(arguments: list[str] | None = None) -> None:
-    options = parser(__doc__, ["fit", "rows", "optimum"]).parse_args(arguments)
+    options = parser(__doc__, ["fit", "rows"]).parse_args(arguments)
     if "fit" in options.only:
         print_table("One fit", beside_scikit_learn(50 if options.smoke else 1000))
     if "rows" in options.only and not options.smoke:
         print_table("Many rows", growth())
-    if "optimum" in options.only and options.data and not options.smoke:
-        print_table("The exact optimum", optimum(options.data))
 
 
 if __name__ == "__main__":

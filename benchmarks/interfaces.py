@@ -15,7 +15,11 @@ from benchmarks.common import in_new_process, parser, print_table, simulated, ti
 from botorch_causal.scores import NAMED
 
 _SIZES = {"small": (8, 500), "large": (40, 10_000)}
-_COSTLY_SIZES = {"gp": {"small": (8, 500), "large": (10, 5000)}, "gp-paper": {"small": (6, 300)}}
+_COSTLY_SIZES = {
+    "gp": {"small": (8, 500), "large": (6, 5000)},
+    "gp-paper": {"small": (6, 300)},
+    "logistic": {"small": (8, 500), "large": (25, 5000)},
+}
 _LEVELS = {"logistic": 2, "discrete": 3, "bdeu": 3}
 # Ten times the usual 30 columns, 10,000 rows or 10 levels, and beyond.
 _LARGE_TABLES = [

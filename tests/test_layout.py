@@ -10,7 +10,7 @@ import botorch_causal
 PACKAGE = Path(botorch_causal.__file__).parent
 LAYERS = [
     *("cli", "discovery", "plotting", "optim", "generation", "acquisition", "models", "spaces"),
-    *("search", "scores", "parallel", "deadline", "datasets", "data", "graphs"),
+    *("search", "scores", "parallel", "deadline", "hardware", "datasets", "data", "graphs"),
 ]
 
 

@@ -34,6 +34,9 @@ def tables(folder, n_sets):
 
     def efficiency_rows():
         yield from efficiency("gp_p10_e40", dense_gp(), n_seeds=2)
+        if folder:
+            sparse = [public(folder, f"gp_p10_e10/0{i}", i) for i in (1, 2, 3)]
+            yield from efficiency("gp_p10_e10", sparse, n_seeds=2)
         yield from efficiency("10ER1", sets("10ER1", n_rows=400, nonlinear=True), n_seeds=2)
         yield from efficiency("20ER2", sets("20ER2", n_rows=300, nonlinear=True), n_seeds=1)
 

@@ -84,7 +84,7 @@ def efficiency(name: str, datasets: list[Dataset], n_seeds: int) -> Iterator[dic
             "BO evaluations": group.evaluations.median(),
             "ends on target": f"{np.isfinite(group['first hit']).sum()} of {len(group)}",
             "SHD": group.SHD.mean(),
-            "optimum's SHD": pd.Series(optimum_errors, dtype=float).mean(),
+            "optimum's SHD": " ".join(map(str, optimum_errors)),
         }
 
 

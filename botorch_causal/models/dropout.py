@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from botorch_causal.hardware import keep_freed_memory, noisy_dtype
 from botorch_causal.models.dropout_posterior import DropoutPosterior, Head
-from botorch_causal.models.hardware import keep_freed_memory, noisy_dtype
 from botorch_causal.models.masks import dropout_masks
 from botorch_causal.models.replay import Batch, Replay
 from botorch_causal.models.surrogate import ALL, Draw, Surrogate

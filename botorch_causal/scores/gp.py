@@ -113,8 +113,10 @@ class GPScore(Score):
         # Imported here so that the other scores load without torch.
         import torch
 
-        from botorch_causal.scores.gp_evidence import exact_terms, low_rank_terms, one_thread_each
+        from botorch_causal.hardware import keep_freed_memory, one_thread_each
+        from botorch_causal.scores.gp_evidence import exact_terms, low_rank_terms
 
+        keep_freed_memory()
         columns = self._columns[group]
         inputs, targets = (
             torch.from_numpy(part).to(self.device, torch.float32)
@@ -126,6 +128,8 @@ class GPScore(Score):
         with one_thread_each() as each:
             grid = torch.cat(list(each(partial(terms, inputs, targets, ratios=ratios), lengths)))
         self.n_factorisations += len(grid)
-        signal_variance = grid[:, 0] / n
-        values, best = (-n * signal_variance.log() - grid[:, 1]).max(0)
-        return torch.stack([values, signal_variance.gather(0, best[None])[0]]).cpu().numpy()
+        squares, log_det = grid.cpu().numpy().swapaxes(0, 1)
+        values = -n * np.log(np.maximum(squares / n, 1e-300)) - log_det
+        return np.take_along_axis(np.stack([values, squares / n]), values.argmax(0)[None, None], 1)[
+            :, 0
+        ]

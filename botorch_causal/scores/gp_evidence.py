@@ -1,10 +1,10 @@
 """The marginal likelihood of RBF Gaussian processes, for many targets from one factorisation."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Sequence
 
+import numpy as np
 import torch
+from numba import njit
 from torch import Tensor
 
 # Kernel values under exp(-20) change nothing, and denormal ones slow a factorisation down.
@@ -71,25 +71,18 @@ def low_rank_terms(
 
 def _whitened(covariance: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
     """Each column's `y' C^-1 y`, and `ln det C`, which is infinite if rounding spoilt `C`."""
-    # The transpose is the same matrix, already in LAPACK's memory order.
-    root, failed = torch.linalg.cholesky_ex(covariance.T)
-    if failed:
+    try:
+        if covariance.is_cpu:
+            root = torch.from_numpy(_cholesky(covariance.numpy()))
+        else:
+            root = torch.linalg.cholesky(covariance)
+    except (np.linalg.LinAlgError, torch.linalg.LinAlgError):
         return targets.square().sum(0).double(), targets.new_tensor(torch.inf).double()
     whitened = torch.linalg.solve_triangular(root, targets, upper=False)
     return whitened.double().square().sum(0), 2 * root.diagonal().double().log().sum()
 
 
-@contextmanager
-def one_thread_each() -> Iterator[Callable]:
-    """A `map` that gives each call one of torch's threads.
-
-    That is faster than threading each factorisation, and rounding no longer depends on the
-    number of cores, so every worker computes the same value.
-    """
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with ThreadPoolExecutor(threads) as pool:
-            yield pool.map if threads > 1 else map
-    finally:
-        torch.set_num_threads(threads)
+@njit(cache=True, nogil=True)
+def _cholesky(matrix: np.ndarray) -> np.ndarray:
+    """scipy's LAPACK without the interpreter lock: up to twice as fast as torch's on a CPU."""
+    return np.linalg.cholesky(matrix)
