@@ -1,6 +1,6 @@
 """Thompson sampling, and the random baseline that it is measured against."""
 
-from functools import cached_property
+from threading import Lock
 
 import numpy as np
 import torch
@@ -12,6 +12,8 @@ from botorch.utils.transforms import t_batch_mode_transform
 from torch import Tensor
 
 from botorch_causal.models import Draw, ScoreModel
+
+_FIRST_DRAW = Lock()
 
 
 class ThompsonSampling(MCAcquisitionFunction):
@@ -39,6 +41,7 @@ class ThompsonSampling(MCAcquisitionFunction):
         super().__init__(model, objective=objective)
         self.per_candidate = per_candidate
         self._rng = np.random.default_rng(seed)
+        self._draw: Draw | None = None
 
     def draw(self, spread: float = 1.0, per_point: bool = False) -> Draw:
         """A new function from the surrogate's posterior; see `Surrogate.draw`."""
@@ -46,14 +49,17 @@ class ThompsonSampling(MCAcquisitionFunction):
             raise TypeError(f"only a ScoreModel gives draws, not {type(self.model).__name__}")
         return self.model.surrogate.draw(self._rng, spread, per_point)
 
-    @cached_property
-    def _draw(self) -> Draw:
-        return self.draw(per_point=self.per_candidate)
+    @property
+    def thread_safe(self) -> bool:
+        """Whether `forward` is a pure function of `X`, as it is under a surrogate's draw."""
+        return isinstance(self.model, ScoreModel)
 
     @t_batch_mode_transform(expected_q=1)  # type: ignore[arg-type]
     def forward(self, X: Tensor) -> Tensor:
         """`batch` values for `batch x 1 x dim` candidates."""
         if isinstance(self.model, ScoreModel):
+            with _FIRST_DRAW:
+                self._draw = self._draw or self.draw(per_point=self.per_candidate)
             totals = self.model.totals(self._draw, self.model.adjacency(X))
             return self.objective(totals[None, ..., None], X)[0, ..., 0]
         sampler = IIDNormalSampler(torch.Size([1]), seed=int(self._rng.integers(1 << 31)))

@@ -1,5 +1,7 @@
 """The paper's generator: a random pool in a box round the best point."""
 
+from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from torch import Tensor
 from botorch_causal.deadline import check_deadline
 from botorch_causal.generation.base import CandidateGenerator, Candidates
 from botorch_causal.generation.ledger import Ledger, digests
+from botorch_causal.hardware import one_thread_each
 from botorch_causal.spaces import SearchSpace, Tau
 
 _CHANGED_COORDINATES = 20
@@ -23,7 +26,8 @@ class TrustRegion(CandidateGenerator):
 
     The first batch is a Latin hypercube over the whole cube, as is any part of a batch that the
     pool cannot fill with new DAGs. The pool is made and scored a chunk at a time, so memory does
-    not grow with its size.
+    not grow with its size. An acquisition whose `thread_safe` is true is called from each of
+    torch's threads at once.
 
     Args:
         space: The cube.
@@ -47,7 +51,7 @@ class TrustRegion(CandidateGenerator):
         self.n_candidates = n_candidates
         d = space.n_nodes
         floats = 1 << (27 if space.device.type == "cuda" else 21)
-        self.chunk_size = chunk_size or max(32, floats // (d * (d + 64)))
+        self.chunk_size = chunk_size or max(32, floats // (d * (d + 32)))
         self.side, self._streak = 1.0, 0
 
     @torch.no_grad()
@@ -61,21 +65,9 @@ class TrustRegion(CandidateGenerator):
     ) -> list[Tensor]:
         """The `1 x dim` points of the `n` best new DAGs, or of as many as the pool holds."""
         assert ledger.centre is not None
-        model = acquisition.model
-        takes_points = isinstance(getattr(model, "tau", getattr(model, "input_transform", 0)), Tau)
-        like = next(model.parameters(), ledger.centre)
         leaders: dict[bytes, tuple[float, Tensor]] = {}
         bar = -np.inf
-        block = self.chunk_size * max(1, 4096 // self.chunk_size)
-        for start in range(0, self.n_candidates, block):
-            check_deadline()
-            points = self.perturb(ledger.centre, min(block, self.n_candidates - start))
-            values = torch.cat(
-                [
-                    acquisition((z if takes_points else self.space.tau(z)).to(like)[:, None])
-                    for z in points.split(self.chunk_size)
-                ]
-            )
+        for points, values in self._scored_blocks(acquisition, ledger.centre):
             hopeful = (values > bar).nonzero()[:, 0]
             ranked = hopeful[values[hopeful].argsort(descending=True, stable=True)]
             for rows in ranked.split(2 * n):
@@ -91,13 +83,40 @@ class TrustRegion(CandidateGenerator):
         ledger.seen.update(leaders)
         return [point for _, point in leaders.values()]
 
-    def perturb(self, centre: Tensor, n: int) -> Tensor:
+    def _scored_blocks(
+        self, acquisition: AcquisitionFunction, centre: Tensor
+    ) -> Iterator[tuple[Tensor, Tensor]]:
+        """The pool and its acquisition values, a few thousand points at a time."""
+        model = acquisition.model
+        takes_points = isinstance(getattr(model, "tau", getattr(model, "input_transform", 0)), Tau)
+        like = next(model.parameters(), centre)
+
+        @torch.no_grad()
+        def scored(size: int, seed: int) -> tuple[Tensor, Tensor]:
+            points = self.perturb(centre, size, np.random.default_rng(seed))
+            inputs = (
+                z if takes_points else self.space.tau(z) for z in points.split(self.chunk_size)
+            )
+            return points, torch.cat([acquisition(X.to(like)[:, None]) for X in inputs])
+
+        block = self.chunk_size * max(1, min(8, 4096 // self.chunk_size))
+        sizes = np.diff([*range(0, self.n_candidates, block), self.n_candidates]).tolist()
+        seeds = self._rng.integers(1 << 62, size=len(sizes)).tolist()
+        # A block to each thread spares the many short operations their barriers.
+        threaded = like.is_cpu and len(sizes) > 1 and getattr(acquisition, "thread_safe", False)
+        width = 8 * torch.get_num_threads() if threaded else 1
+        with one_thread_each() if threaded else nullcontext(map) as each:
+            for start in range(0, len(sizes), width):
+                check_deadline()
+                yield from each(scored, sizes[start : start + width], seeds[start : start + width])
+
+    def perturb(self, centre: Tensor, n: int, rng: np.random.Generator | None = None) -> Tensor:
         """`n x dim` points of the box, each with about 20 coordinates changed, and at least one."""
         middle = centre.cpu().numpy().astype(np.float32)
         low, high = np.maximum(middle - self.side, -1), np.minimum(middle + self.side, 1)
         chance = min(1.0, _CHANGED_COORDINATES / self.space.dim)
         points = torch.from_numpy(middle).repeat(n, 1)
-        _redraw(points.numpy(), low, high - low, chance, self._rng)
+        _redraw(points.numpy(), low, high - low, chance, rng or self._rng)
         return points.to(self.space.device)
 
     def update(self, improved: bool) -> None:
@@ -117,7 +136,7 @@ class TrustRegion(CandidateGenerator):
         self.side, self._streak = state["side"], state["streak"]
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _redraw(
     points: np.ndarray, low: np.ndarray, width: np.ndarray, chance: float, rng: np.random.Generator
 ) -> None:

@@ -1,6 +1,7 @@
 """Dropout nets: the surrogate that scales."""
 
 from typing import Any, ClassVar
+from zlib import crc32
 
 import numpy as np
 import torch
@@ -116,13 +117,17 @@ class DropoutNets(Surrogate):
         weight, bias = head.weight.lerp(weight, spread), head.bias.lerp(bias, spread)
         if masks_per_point:
             weight /= 1 - self.dropout
+        salt = rng.integers(1 << 62)
         dtype = self._noisy_dtype if masks_per_point else weight.dtype
         first, last = self._first_layer(dtype).detach(), weight[:, None].to(dtype)
 
         def values(features: Tensor, outputs: Tensor | slice = ALL) -> Tensor:
             hidden = _activations(features.detach(), first[outputs])
             if masks_per_point:
-                hidden *= dropout_masks(hidden, self.dropout, rng)
+                # Seeded by the points, so the order in which threads call does not matter.
+                some = features[:, :8].bool().cpu().numpy().tobytes()
+                own_rng = np.random.default_rng([salt, crc32(some)])
+                hidden *= dropout_masks(hidden, self.dropout, own_rng)
             return (last[outputs] @ hidden.mT)[:, 0] + bias[outputs, None]
 
         return values

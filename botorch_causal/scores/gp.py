@@ -130,6 +130,5 @@ class GPScore(Score):
         self.n_factorisations += len(grid)
         squares, log_det = grid.cpu().numpy().swapaxes(0, 1)
         values = -n * np.log(np.maximum(squares / n, 1e-300)) - log_det
-        return np.take_along_axis(np.stack([values, squares / n]), values.argmax(0)[None, None], 1)[
-            :, 0
-        ]
+        best = values.argmax(0), np.arange(values.shape[1])
+        return np.stack([values[best], squares[best] / n])
