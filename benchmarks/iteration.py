@@ -63,33 +63,19 @@ def speed(smoke: bool, device: str) -> Iterator[dict]:
 
 
 def memory(device: str) -> Iterator[dict]:
-    for n_candidates in (10_000, 100_000, 1_000_000):
+    for n_candidates in (10_000, 100_000, 400_000):
         _, peak = in_new_process(step_times, "100ER2", n_candidates, 1, device)
         yield {"candidates": n_candidates, "peak memory, GB": peak}
 
 
-def flatness(device: str) -> Iterator[dict]:
-    times = np.array(step_times("30ER8", 100_000, 50_000 // 64 - _WARM_UP_STEPS, device))
-    evaluations = 64 * (np.arange(len(times)) + _WARM_UP_STEPS + 1)
-    for low, high in ((1000, 5000), (5000, 15_000), (15_000, 30_000), (30_000, 50_000)):
-        span = times[(evaluations > low) & (evaluations <= high)]
-        yield {
-            "evaluations": f"{low:,} to {high:,}",
-            "median s": np.median(span),
-            "mean s": span.mean(),
-        }
-
-
 def main(arguments: list[str] | None = None) -> None:
-    options = parser(__doc__, ["speed", "memory", "flatness"])
+    options = parser(__doc__, ["speed", "memory"])
     options.add_argument("--device", default="cpu")
     options = options.parse_args(arguments)
     if "speed" in options.only:
         print_table("One iteration", speed(options.smoke, options.device))
     if "memory" in options.only and not options.smoke:
         print_table("Memory at 100 nodes", memory(options.device))
-    if "flatness" in options.only and not options.smoke:
-        print_table("An iteration on 30ER8 as the history grows", flatness(options.device))
 
 
 if __name__ == "__main__":

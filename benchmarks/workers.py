@@ -26,8 +26,8 @@ def gp_evidence(X: np.ndarray, node: int, parents: list[int]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--smoke", action="store_true", help="a tiny run that measures nothing")
-    parser.add_argument("--nodes", type=int, default=8)
-    parser.add_argument("--rows", type=int, default=1400, help="sets the cost of a fit")
+    parser.add_argument("--nodes", type=int, default=7)
+    parser.add_argument("--rows", type=int, default=2200, help="sets the cost of a fit")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     n_nodes, n_rows = (3, 60) if options.smoke else (options.nodes, options.rows)

@@ -37,15 +37,20 @@ def tables(folder, n_sets):
         if folder:
             sparse = [public(folder, f"gp_p10_e10/0{i}", i) for i in (1, 2, 3)]
             yield from efficiency("gp_p10_e10", sparse, n_seeds=2)
-        yield from efficiency("10ER1", sets("10ER1", n_rows=400, nonlinear=True), n_seeds=2)
-        yield from efficiency("20ER2", sets("20ER2", n_rows=300, nonlinear=True), n_seeds=1)
+        yield from efficiency("10ER1", sets("10ER1", n_rows=400, nonlinear=True), n_seeds=1)
+        yield from efficiency("20ER2", sets("20ER2", n_rows=200, nonlinear=True), n_seeds=1)
 
     def gp_time_rows():
         yield from times("gp_p10_e40", dense_gp())
 
     def equal_rows():
         for name in ("30ER8", "100ER2"):
-            yield from compare(name, sets(name), "linear-ev", {"DAGMA": peers.dagma})
+            # The first twenty sets had a say in this score's edge price.
+            fresh = sets(name, 20 + n_sets)[20:]
+            yield from compare(name, fresh, "linear-ev", {})
+            yield from compare(
+                f"{name}, three sets", fresh[:3], "linear-ev", {"DAGMA": peers.dagma}
+            )
 
     def unequal_rows():
         networks = ["ecoli70", "magic-niab"] if folder else []

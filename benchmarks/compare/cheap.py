@@ -31,7 +31,7 @@ def compare(
     peers: dict[str, Callable],
     slow_peers: dict[str, Callable] | None = None,
 ) -> Iterator[dict]:
-    """A row for each method. Scores are set against the first peer's.
+    """A row for each method. Scores are set against the first peer's, or else the truth's.
 
     Slow peers get the first data set only, and `SLOW_PEER_SECONDS`.
     """
@@ -45,9 +45,10 @@ def compare(
         peer(datasets[0].data.iloc[:, :3])  # Imports are not timed.
         runs = (timed(peer, data) for data, _ in datasets)
         found[method] = [{"dag": dag, "seconds": seconds} for dag, seconds in runs]
-    bar = np.array(
-        [score(run["dag"]) for score, run in zip(scores, next(iter(found.values())), strict=True)]
-    )
+    references = [truth.to_numpy() for _, truth in datasets]
+    if found:
+        references = [run["dag"] for run in next(iter(found.values()))]
+    bar = np.array([score(dag) for score, dag in zip(scores, references, strict=True)])
     for method, estimator in our_searches(scoring).items():
         estimator.fit(datasets[0].data.iloc[:, :3])
         found[method] = [

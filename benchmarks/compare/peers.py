@@ -7,6 +7,7 @@ import random
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 
 def flop(data: pd.DataFrame) -> np.ndarray:
@@ -19,7 +20,8 @@ def flop(data: pd.DataFrame) -> np.ndarray:
 def dagma(data: pd.DataFrame) -> np.ndarray:
     from dagma.linear import DagmaLinear
 
-    with contextlib.redirect_stderr(io.StringIO()):
+    # numpy's and scipy's BLAS threads fight over two cores, so one thread is DAGMA's best.
+    with contextlib.redirect_stderr(io.StringIO()), threadpool_limits(1):
         return DagmaLinear("l2").fit(data.to_numpy(copy=True), lambda1=0.02) != 0
 
 

@@ -41,6 +41,16 @@ def summary(traces: pd.DataFrame) -> Iterator[dict]:
         }
 
 
+def step_times(traces: pd.DataFrame) -> Iterator[dict]:
+    """Whether an iteration slows down as the history grows."""
+    spans = [1000, 5000, 10_000, 20_000, 35_000, 50_000]
+    for variant in ("30ER8, thompson", "100ER2"):
+        steps = traces[traces.variant == variant]
+        seconds = steps.groupby("seed")["CPU seconds"].diff()
+        medians = seconds.groupby(pd.cut(steps.evaluations, spans), observed=False).median()
+        yield {"data": variant} | {f"to {span.right:,}": s for span, s in medians.items()}
+
+
 def main(arguments: list[str] | None = None) -> None:
     options = parser(__doc__, EXPERIMENTS)
     options.add_argument("--out", type=Path, default=Path("build/reproduce"))
@@ -56,6 +66,8 @@ def main(arguments: list[str] | None = None) -> None:
         if len(part):
             print_table(name.capitalize(), summary(part))
             draw(part, options.out / f"{name}.png")
+    if "large" in traces.experiment.to_numpy():
+        print_table("Median CPU seconds an iteration, by evaluations", step_times(traces))
     print_table("Distinct DAGs among 1,000", distinct_dags(1 if options.smoke else 10))
 
 

@@ -55,7 +55,7 @@ def _published_runs(folder: Path | None) -> Iterator[Run]:
             yield Run("dense", f"30ER8, {acquisition}", seed, simulated("30ER8", seed), settings)
     if folder is None:
         return
-    for seed in range(3):
+    for seed in range(2):
         dataset = public(folder, f"gp_p10_e40/0{seed + 1}", seed)
         yield Run(
             "non-linear", "gp_p10_e40", seed, dataset, {"scoring": "gp-paper", "max_evals": 5056}
@@ -66,4 +66,4 @@ def _published_runs(folder: Path | None) -> Iterator[Run]:
     for name in ("alarm", "child", "asia"):
         for seed in range(2):
             dataset = simulate_linear(public(folder, name).graph, random_state=FIRST_SEED + seed)
-            yield Run("bnlearn", name, seed, dataset, _LINEAR | {"max_evals": 8192})
+            yield Run("bnlearn", name, seed, dataset, _LINEAR | {"max_evals": 5056})

@@ -44,9 +44,14 @@ def prune_by_score(
         worst = gains.min(axis=0)
         if worst.min() > 0:
             return edges
-        # Under a sum, nodes do not affect each other and can all drop a parent at once.
-        children = np.flatnonzero(worst <= 0 if score.additive else worst == worst.min())
-        edges[gains[:, children].argmin(axis=0), children] = False
+        children = np.flatnonzero(worst <= 0)
+        fewer = edges.copy()
+        fewer[gains[:, children].argmin(axis=0), children] = False
+        # All nodes drop a parent at once, unless they interact so that this would lose.
+        if score.additive or score(fewer) >= score(edges):
+            edges = fewer
+        else:
+            edges.flat[gains.argmin()] = False
 
 
 def prune_by_weight(

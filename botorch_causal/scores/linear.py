@@ -50,7 +50,10 @@ class LinearBIC(Score):
             length[np.ptp(centred, axis=0) == 0] = np.inf
             self.roots[index, :, : root.shape[1]] = root / length[:, None]
             self.variances[index] = np.where(np.isinf(length), 1, length**2 / len(centred))
-        return Penalty.per_edge(np.full(d, self.discount * self.log_size))
+        return Penalty.per_edge(np.full(d, self._edge_price()))
+
+    def _edge_price(self) -> float:
+        return self.discount * self.log_size
 
     def _compute(self, families: Sequence[Family]) -> np.ndarray:
         nodes, starts, parents = pack(families)
@@ -72,10 +75,22 @@ class EqualVarianceBIC(LinearBIC):
     """BIC-EV: `-n d ln(mean_i MSE_i) - discount |G| ln n`.
 
     It orients every edge, but is right only if all noises have one variance in the units given.
+
+    Args:
+        discount: The price of an edge in units of `ln n`. By default the price is `2 ln n`, or
+            `4 ln d` if that is more, which chance rarely pays among all the pairs.
     """
 
     additive = False
     equivalent = False
+
+    def __init__(self, discount: float | None = None) -> None:
+        self.discount = discount  # type: ignore[assignment]
+
+    def _edge_price(self) -> float:
+        if self.discount is None:
+            return max(2 * self.log_size, 4 * np.log(self.n_nodes))
+        return super()._edge_price()
 
     def pool(self, values: Array) -> Array:
         return -self.counts.sum() * self.log_pooled_variance(values)
