@@ -50,7 +50,7 @@ def runs(folder: Path | None, smoke: bool) -> Iterator[Run]:
 def _published_runs(folder: Path | None) -> Iterator[Run]:
     yield Run("large", "100ER2", 0, simulated("100ER2", 0), _LINEAR | {"max_evals": 50_000})
     for seed in range(5):
-        for acquisition in ("thompson", "random"):
+        for acquisition in ("thompson", "random") if seed < 3 else ("thompson",):
             settings = _LINEAR | {"max_evals": 20_000, "acquisition": acquisition}
             yield Run("dense", f"30ER8, {acquisition}", seed, simulated("30ER8", seed), settings)
     if folder is None:
