@@ -14,22 +14,20 @@ import botorch_causal
 from benchmarks.common import in_new_process, parser, print_table, simulated, timed
 from botorch_causal.scores import NAMED
 
-_SIZES = {"small": (8, 500), "large": (40, 10_000)}
+_SIZES = {"small": (8, 500), "large": (30, 10_000)}
 _COSTLY_SIZES = {
-    "gp": {"small": (8, 500), "large": (6, 5000)},
-    "gp-paper": {"small": (6, 300)},
-    "logistic": {"small": (8, 500), "large": (25, 5000)},
+    "gp": {"small": (6, 500), "large": (5, 5000)},
+    "gp-paper": {"small": (5, 300)},
+    "logistic": {"small": (8, 500), "large": (20, 5000)},
 }
 _LEVELS = {"logistic": 2, "discrete": 3, "bdeu": 3}
-# Ten times the usual 30 columns, 10,000 rows or 10 levels, and beyond.
+# Ten times the usual 20 columns, 10,000 rows or 5 levels, and beyond.
 _LARGE_TABLES = [
-    ("linear", 300, 10_000, 0),
-    ("linear", 30, 1_000_000, 0),
-    ("basis", 100, 10_000, 0),
-    ("basis", 30, 100_000, 0),
-    ("discrete", 300, 10_000, 3),
-    ("discrete", 30, 100_000, 3),
-    ("discrete", 30, 100_000, 100),
+    ("linear", 200, 10_000, 0),
+    ("linear", 20, 1_000_000, 0),
+    ("basis", 20, 100_000, 0),
+    ("discrete", 20, 100_000, 50),
+    ("discrete", 200, 2000, 3),
 ]
 
 

@@ -62,8 +62,7 @@ def tables(folder, n_sets):
             )
 
     def slow_rows():
-        for name in ("20ER2", "30ER4"):
-            yield from compare(name, unequal(name, 1), "linear", _FLOP, _SLOW)
+        yield from compare("20ER2", unequal("20ER2", 1), "linear", _FLOP, _SLOW)
 
     def discrete_rows():
         for name in ("asia", "child", "alarm") if folder else ():
