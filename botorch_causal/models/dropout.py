@@ -117,7 +117,7 @@ class DropoutNets(Surrogate):
         weight, bias = head.weight.lerp(weight, spread), head.bias.lerp(bias, spread)
         if masks_per_point:
             weight /= 1 - self.dropout
-        salt = rng.integers(1 << 62)
+        salt = int(rng.integers(1 << 62))
         dtype = self._noisy_dtype if masks_per_point else weight.dtype
         first, last = self._first_layer(dtype).detach(), weight[:, None].to(dtype)
 
