@@ -41,7 +41,9 @@ def test_each_candidate_gets_its_own_sample():
     model = trained(DropoutNets(D, SPACE.tau, bayesian_head=False))
     acquisition = ThompsonSampling(model)
     assert isinstance(acquisition, MCAcquisitionFunction)
-    first, second = (acquisition(POINTS[:1].expand(2000, 1, -1)) for _ in range(2))
+    same = POINTS[:1].expand(2000, 1, -1)
+    first, second = acquisition(same), ThompsonSampling(model, seed=1)(same)
+    assert torch.equal(first, acquisition(same))
     assert_samples_of(model.posterior(POINTS[0]), first)
     assert abs(np.corrcoef(first, second)[0, 1]) < 0.1
 

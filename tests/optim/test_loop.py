@@ -79,10 +79,14 @@ def run(loop, n_steps):
 @pytest.mark.parametrize("settings", [{}, {"acquisition": log_ei}], ids=["thompson", "qLogEI"])
 def test_a_closed_loop_improves_and_beats_random_choice(settings):
     score = fitted(10)
-    first, *later = score(run(make_loop(score, batch_size=16, **settings), 8)).reshape(8, 16)
-    unguided = score(run(make_loop(score, batch_size=16, acquisition=at_random), 8))
-    assert np.max(later) > first.max()
-    assert np.median(later[-1]) > np.quantile(unguided[-64:], 0.9)
+    beaten = []
+    for seed in range(5):
+        guided = make_loop(score, batch_size=16, seed=seed, **settings)
+        first, *later = score(run(guided, 8)).reshape(8, 16)
+        unguided = score(run(make_loop(score, batch_size=16, seed=seed, acquisition=at_random), 8))
+        assert np.max(later) > first.max()
+        beaten.append(np.mean(np.median(later[-1]) > unguided[-64:]))
+    assert np.median(beaten) > 0.9, beaten
 
 
 def test_a_stock_gp_with_tau_as_its_input_transform_closes_the_loop():

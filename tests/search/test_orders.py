@@ -157,7 +157,7 @@ def test_one_and_two_nodes(kind, d, all_dags):
 @pytest.mark.parametrize("kind", [LinearBIC, EqualVarianceBIC])
 def test_more_columns_than_rows(kind):
     values = np.random.default_rng(0).standard_normal((16, 24))
-    values[:, 1] = values[:, 0] + 0.05 * values[:, 1]
+    values[:, 1] += 20 * values[:, 0]
     score = kind().fit(values)
     found = OrderOptimizer(score, patience=5).run()
     assert is_acyclic(found.adjacency)
