@@ -41,7 +41,7 @@ def runs(folder: Path | None, smoke: bool) -> Iterator[Run]:
         budget = {"max_evals": _ABLATION_EVALS[experiment], "n_candidates": 5000}
         if smoke:
             budget = {"max_evals": 24, "n_candidates": 64, "batch_size": 8}
-        for seed in range(1 if smoke else 2):
+        for seed in range(1 if smoke else 3):
             dataset = simulated("5ER1" if smoke else "20ER4", seed)
             for variant, change in variants.items():
                 yield Run(experiment, variant, seed, dataset, _LINEAR | budget | change)
