@@ -41,7 +41,7 @@ def runs(folder: Path | None, smoke: bool) -> Iterator[Run]:
         budget = {"max_evals": _ABLATION_EVALS[experiment], "n_candidates": 5000}
         if smoke:
             budget = {"max_evals": 24, "n_candidates": 64, "batch_size": 8}
-        for seed in range(1 if smoke else 3):
+        for seed in range(1 if smoke else 2):
             dataset = simulated("5ER1" if smoke else "20ER4", seed)
             for variant, change in variants.items():
                 yield Run(experiment, variant, seed, dataset, _LINEAR | budget | change)
@@ -55,11 +55,9 @@ def _published_runs(folder: Path | None) -> Iterator[Run]:
             yield Run("dense", f"30ER8, {acquisition}", seed, simulated("30ER8", seed), settings)
     if folder is None:
         return
+    settings = {"scoring": "gp-paper", "max_evals": 5056}
+    yield Run("non-linear", "gp_p10_e40", 0, public(folder, "gp_p10_e40/01"), settings)
     for seed in range(2):
-        dataset = public(folder, f"gp_p10_e40/0{seed + 1}", seed)
-        yield Run(
-            "non-linear", "gp_p10_e40", seed, dataset, {"scoring": "gp-paper", "max_evals": 5056}
-        )
         score = PaperGPScore(alpha=1e-8, median_scaling=True)
         settings = {"scoring": score, "prune": "kci", "max_evals": 5056}
         yield Run("sachs", "sachs", seed, standardised(public(folder, "sachs", seed)), settings)
