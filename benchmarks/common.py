@@ -14,7 +14,7 @@ import pandas as pd
 from botorch_causal.datasets import Dataset, random_dag, simulate_linear, simulate_nonlinear
 from botorch_causal.graphs import cpdag, shd
 
-# Defaults were tuned on seeds under 100 and on GP sets 6 to 15; nothing here uses those.
+# Defaults were tuned on seeds under 100, so benchmarks use later ones.
 FIRST_SEED = 1000
 
 
