@@ -11,6 +11,7 @@ PACKAGE = Path(botorch_causal.__file__).parent
 LAYERS = [
     *("cli", "discovery", "plotting", "optim", "generation", "acquisition", "models", "spaces"),
     *("search", "scores", "parallel", "deadline", "hardware", "datasets", "data", "graphs"),
+    "compiled",
 ]
 
 

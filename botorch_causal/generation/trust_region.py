@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import torch
 from botorch.acquisition import AcquisitionFunction
-from numba import njit
 from torch import Tensor
 
+from botorch_causal.compiled import jit
 from botorch_causal.deadline import check_deadline
 from botorch_causal.generation.base import CandidateGenerator, Candidates
 from botorch_causal.generation.ledger import Ledger, digests
@@ -136,7 +136,7 @@ class TrustRegion(CandidateGenerator):
         self.side, self._streak = state["side"], state["streak"]
 
 
-@njit(cache=True, nogil=True)
+@jit
 def _redraw(
     points: np.ndarray, low: np.ndarray, width: np.ndarray, chance: float, rng: np.random.Generator
 ) -> None:

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from botorch_causal.compiled import jit
 from botorch_causal.data import Table
 
 
@@ -36,13 +36,13 @@ class Patterns(NamedTuple):
         return cls(codes.take(first, axis=1), levels, np.array(weights, dtype=np.int32), group)
 
 
-@njit(cache=True, nogil=True)
+@jit
 def fits_densely(n_cells: int, n_rows: int) -> bool:
     """Whether a table with a cell for every combination is cheaper than hashing the rows."""
     return n_cells <= 4 * n_rows + 256
 
 
-@njit(cache=True, nogil=True)
+@jit
 def label(keys: np.ndarray, codes: np.ndarray, levels: np.ndarray, columns: np.ndarray) -> int:
     """Give rows equal `keys` just if they agree on `columns`, and return a bound on the keys."""
     keys[:] = 0
@@ -52,7 +52,7 @@ def label(keys: np.ndarray, codes: np.ndarray, levels: np.ndarray, columns: np.n
     return n_keys
 
 
-@njit(cache=True, nogil=True)
+@jit
 def refine(keys: np.ndarray, n_keys: int, codes: np.ndarray, n_levels: int) -> int:
     """Split `keys` by one more column. The new bound is never over a few times the rows."""
     if fits_densely(n_keys * n_levels, len(keys)):
@@ -75,7 +75,7 @@ def refine(keys: np.ndarray, n_keys: int, codes: np.ndarray, n_levels: int) -> i
     return n_keys
 
 
-@njit(cache=True, nogil=True)
+@jit
 def tally(keys: np.ndarray, n_keys: int, weights: np.ndarray) -> np.ndarray:
     """The total weight of each key."""
     counts = np.zeros(n_keys, np.int32)

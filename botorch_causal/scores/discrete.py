@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
+from botorch_causal.compiled import jit
 from botorch_causal.data import Table
 from botorch_causal.scores.base import Score
 from botorch_causal.scores.counting import Patterns, fits_densely, label, refine, tally
@@ -81,7 +81,7 @@ class BDeu(_TableScore):
         )
 
 
-@njit(cache=True, nogil=True)
+@jit
 def _sum_over_cells(counts: np.ndarray, prior: float, log_cells: float) -> float:
     """`sum N ln N`, or its Dirichlet counterpart with `prior` rows spread over the cells."""
     total = 0.0
@@ -100,7 +100,7 @@ def _sum_over_cells(counts: np.ndarray, prior: float, log_cells: float) -> float
     return total
 
 
-@njit(cache=True, nogil=True)
+@jit
 def _table_scores(
     patterns: Patterns,
     prior: float,

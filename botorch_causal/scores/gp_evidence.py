@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from numba import njit
 from torch import Tensor
+
+from botorch_causal.compiled import jit
 
 # Kernel values under exp(-20) change nothing, and denormal ones slow a factorisation down.
 _LEAST_EXPONENT = -20.0
@@ -82,7 +83,7 @@ def _whitened(covariance: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
     return whitened.double().square().sum(0), 2 * root.diagonal().double().log().sum()
 
 
-@njit(cache=True, nogil=True)
+@jit
 def _cholesky(matrix: np.ndarray) -> np.ndarray:
     """scipy's LAPACK without the interpreter lock: up to twice as fast as torch's on a CPU."""
     return np.linalg.cholesky(matrix)

@@ -1,7 +1,8 @@
 """Determinants of blocks of a Gram matrix, which Gaussian scores are made of."""
 
 import numpy as np
-from numba import njit
+
+from botorch_causal.compiled import ANY_ORDER, jit
 
 # A unit-variance column whose residual variance is under this is rounding error.
 _SINGULAR = 1e-12
@@ -14,7 +15,7 @@ def standardise(values: np.ndarray) -> np.ndarray:
     return centred
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@jit(fastmath=ANY_ORDER)
 def factorise(matrix: np.ndarray) -> None:
     """Overwrite the lower triangle of `matrix` with its Cholesky factor.
 
@@ -31,7 +32,7 @@ def factorise(matrix: np.ndarray) -> None:
                 matrix[i, j] = rest / matrix[j, j] if matrix[j, j] ** 2 > 2 * _SINGULAR else 0.0
 
 
-@njit(cache=True, nogil=True)
+@jit
 def log_determinants(
     grams: np.ndarray,
     group: np.ndarray,

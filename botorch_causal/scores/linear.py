@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
+from botorch_causal.compiled import ANY_ORDER, jit
 from botorch_causal.data import Table
 from botorch_causal.scores.base import Score
 from botorch_causal.scores.families import Family, pack
@@ -103,7 +103,7 @@ class EqualVarianceBIC(LinearBIC):
         return top + xp.log((xp.exp(log_errors - top[..., None]) * (counts / counts.sum())).sum(-1))
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@jit(fastmath=ANY_ORDER)
 def _unexplained_shares(
     roots: np.ndarray, group: np.ndarray, nodes: np.ndarray, starts: np.ndarray, parents: np.ndarray
 ) -> np.ndarray:

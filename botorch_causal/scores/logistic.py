@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numba import njit
 
+from botorch_causal.compiled import ANY_ORDER, jit
 from botorch_causal.data import Table
 from botorch_causal.scores.base import Score
 from botorch_causal.scores.counting import Patterns, label, tally
@@ -46,7 +46,7 @@ class LogisticBIC(Score):
         return _logistic_scores(self.patterns, pack(families))
 
 
-@njit(cache=True, nogil=True)
+@jit
 def _logistic_scores(
     patterns: Patterns,
     packed: tuple[np.ndarray, np.ndarray, np.ndarray],
@@ -76,7 +76,7 @@ def _logistic_scores(
     return values
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+@jit(fastmath=ANY_ORDER, error_model="numpy")
 def _maximise(design: np.ndarray, trials: np.ndarray, successes: np.ndarray) -> float:
     """The highest penalised log likelihood, by Newton steps that are halved if they lose.
 
@@ -118,7 +118,7 @@ def _maximise(design: np.ndarray, trials: np.ndarray, successes: np.ndarray) -> 
     return best
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@jit(fastmath=ANY_ORDER)
 def _dot(first: np.ndarray, second: np.ndarray) -> float:
     total = 0.0
     for i in range(len(first)):
@@ -126,7 +126,7 @@ def _dot(first: np.ndarray, second: np.ndarray) -> float:
     return total
 
 
-@njit(cache=True, nogil=True)
+@jit
 def _log_partition(
     design: np.ndarray, weights: np.ndarray, trials: np.ndarray, odds: np.ndarray
 ) -> float:
@@ -151,7 +151,7 @@ def _log_partition(
     return total + math.log(product)
 
 
-@njit(cache=True, nogil=True)
+@jit
 def _solve(matrix: np.ndarray, vector: np.ndarray) -> float:
     """Overwrite `vector` with `matrix^-1 vector`, and return their inner product."""
     factorise(matrix)

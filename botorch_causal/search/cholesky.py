@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from botorch_causal.search.compiled import inlined, inner
+from botorch_causal.search.loops import inlined, inner
 
 # Residual variances of a correlation matrix are rounding error below this.
 _SINGULAR = 1e-15

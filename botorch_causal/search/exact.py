@@ -1,8 +1,8 @@
 """The exact optimum of an additive score, by dynamic programming over sets of nodes."""
 
 import numpy as np
-from numba import njit
 
+from botorch_causal.compiled import jit
 from botorch_causal.data import Constraints
 from botorch_causal.scores import Score
 from botorch_causal.scores.families import from_masks
@@ -36,7 +36,7 @@ def legal_families(constraints: Constraints) -> np.ndarray:
     return ~broken.T & (masks.sum(axis=1) <= constraints.max_parents)
 
 
-@njit(cache=True)
+@jit
 def best_dag(values: np.ndarray) -> np.ndarray:
     """The DAG with the highest sum of `d x 2^d` family values, which are -inf where illegal."""
     d, n_sets = values.shape

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from botorch_causal.search.cholesky import Regressions, fill_row
-from botorch_causal.search.compiled import entry_point, inlined, inner
+from botorch_causal.search.loops import entry_point, inlined, inner
 
 N_WANTED, N_ROWS_FILLED = range(2)
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from botorch_causal.search.compiled import inlined, inner
+from botorch_causal.search.loops import inlined, inner
 from botorch_causal.search.memo import N_WANTED, Memo, cannot_beat, open_family, value_of
 
 ANYWHERE = NOBODY = -1

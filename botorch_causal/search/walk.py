@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from botorch_causal.search.compiled import entry_point, inlined
+from botorch_causal.search.loops import entry_point, inlined
 from botorch_causal.search.memo import N_WANTED, Memo
 from botorch_causal.search.moves import (
     ANYWHERE,
