@@ -130,7 +130,7 @@ def _numbers_or_labels(column: pa.Array, mark: str) -> tuple[np.ndarray | pd.Cat
     if words == markers:
         return _floats(pc.if_else(is_number, plain, None)), markers
     # Whether these are labels or slips among numbers is for `check_table` to say.
-    return _labels(pc.if_else(is_number, plain, column)), set()
+    return pc.if_else(is_number, plain, column).to_numpy(zero_copy_only=False), set()
 
 
 def _floats(column: pa.Array) -> np.ndarray:

@@ -13,23 +13,37 @@ from botorch_causal.data.interventions import intervention_mask
 from botorch_causal.data.limits import MIN_ROWS
 from botorch_causal.data.names import listing
 from botorch_causal.data.redundancy import find_redundancy
+from botorch_causal.data.rows import counted_rows, group_codes
 from botorch_causal.data.table import Table
 
 _MISSING = "Missing values (NaN) in {}. Fill them in, or pass missing='drop' to drop those rows."
+_GROUP_LEVEL = (
+    "Constant within every group: {}. Adjusting for the groups leaves nothing of these columns; "
+    "leave them out."
+)
 _EMPTY = "Only missing values (NaN) in {}. Leave these columns out."
 
 
-def check_table(X: Any, *, missing: str = "error", interventions: Any = None) -> Table:
+def check_table(
+    X: Any,
+    *,
+    missing: str = "error",
+    interventions: Any = None,
+    groups: Any = None,
+    sample_weight: Any = None,
+) -> Table:
     """Check a table and return it as scores read it. `X` is not changed.
 
     Args:
         X: `n x d`, a pandas or polars DataFrame, an array, a list of rows or a dict of columns.
-            Columns are read by their values: numbers stay numbers in any dtype, and other
-            text becomes categories.
+            A `category` dtype is a category. Other columns are read by their values: numbers
+            stay numbers in any dtype, and other text becomes categories.
         missing: `"error"` refuses missing values; `"drop"` leaves their rows out.
         interventions: Which variables were set in which rows: `n x d` booleans, a boolean
             DataFrame with some of the columns, a mapping from column to `n` booleans, or `n`
             entries that are each None, a name or a list of names.
+        groups: `n` labels for each row's batch, site or condition.
+        sample_weight: `n` whole counts. Each row is repeated that often.
 
     Raises:
         ValueError: Naming the columns at fault and a remedy.
@@ -38,13 +52,20 @@ def check_table(X: Any, *, missing: str = "error", interventions: Any = None) ->
         raise ValueError(f"missing must be 'error' or 'drop', not {missing!r}.")
     frame = as_frame(X)
     names = tuple(frame.columns.tolist())
-    _check_outline(frame)
     intervened = None if interventions is None else intervention_mask(interventions, frame)
+    group = np.zeros(len(frame), dtype=np.int64) if groups is None else group_codes(groups, frame)
+    if sample_weight is not None:
+        rows = counted_rows(sample_weight, frame)
+        frame, group = frame.iloc[rows], group[rows]
+        intervened = None if intervened is None else intervened[rows]
+    _check_outline(frame)
+    if missing == "error" and (group < 0).any():
+        raise ValueError(_MISSING.format("groups"))
 
     faults = _Faults(names)
     values = np.zeros(frame.shape, order="F")
     labelled = np.zeros(len(names), dtype=bool)
-    complete = np.ones(len(frame), dtype=bool)
+    complete = group >= 0
     for column, (_, cells) in enumerate(frame.items()):
         try:
             values[:, column], labelled[column] = read_column(cells)
@@ -57,16 +78,30 @@ def check_table(X: Any, *, missing: str = "error", interventions: Any = None) ->
         for column in np.flatnonzero(labelled).tolist():
             values[:, column] = np.unique(values[:, column], return_inverse=True)[1]
 
+    group = pd.factorize(group[complete])[0]
+    member = np.unique(group, return_index=True)[1][group]
     levels = np.zeros(len(names), dtype=np.int64)
     for column in faults.sound_columns():
         try:
             levels[column] = count_levels(values[:, column], labelled[column])
+            if group.any() and (values[member, column] == values[:, column]).all():
+                raise ColumnFault(_GROUP_LEVEL)
         except ColumnFault as fault:
             faults.add(column, fault)
     faults.raise_any()
 
-    n_dropped = len(frame) - len(values)
-    table = Table(values, names, labelled, levels, None, np.arange(len(names)), n_dropped)
+    table = Table(
+        values,
+        names,
+        labelled,
+        levels,
+        intervened=None,
+        positions=np.arange(len(names)),
+        n_dropped=len(frame) - len(values),
+        ordered=np.array([bool(getattr(dtype, "ordered", False)) for dtype in frame.dtypes]),
+        groups=group if group.any() else None,
+        counted=sample_weight is not None,
+    )
     _refuse_redundancy(table)
     return table if intervened is None else table.with_interventions(intervened[complete])
 

@@ -47,6 +47,8 @@ class ColumnFault(ValueError):
 
 def read_column(column: pd.Series) -> tuple[np.ndarray, bool]:
     """The column as float64 with NaN where it is missing, and whether those are label codes."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return _category_codes(column), True
     kind = column.dtype.kind
     if kind in "biuf":
         return column.to_numpy(np.float64, na_value=np.nan), False
@@ -81,6 +83,16 @@ def read_column(column: pd.Series) -> tuple[np.ndarray, bool]:
     labels = [str(cell) if cell == cell else None for cell in cells]
     ranks = np.append(pd.factorize(np.array(labels, dtype=object), sort=True)[0], -1)
     return np.where(ranks < 0, np.nan, ranks)[codes], True
+
+
+def _category_codes(column: pd.Series) -> np.ndarray:
+    """Codes for the categories in use: in their own order if they have one, or else sorted."""
+    used = column.cat.remove_unused_categories().cat
+    labels = used.categories
+    if labels.dtype.kind not in "biuf":
+        labels = pd.Index([str(label).strip() or None for label in labels], dtype=object)
+    ranks = np.append(pd.factorize(labels, sort=not used.ordered)[0], -1)
+    return np.where(ranks < 0, np.nan, ranks)[used.codes]
 
 
 def count_levels(values: np.ndarray, labelled: bool) -> int:

@@ -8,6 +8,7 @@ import pandas as pd
 from pandas.api.types import is_bool, is_hashable, is_list_like
 
 from botorch_causal.data.names import locate
+from botorch_causal.data.rows import check_one_a_row
 
 _FORMS = (
     "Give a table of booleans, a mapping from column to row mask, or one entry a row: None, a "
@@ -29,7 +30,7 @@ def intervention_mask(interventions: Any, frame: pd.DataFrame) -> np.ndarray:
             mask[:, column] |= _row_mask(rows, frame, f"interventions[{name!r}]")
         return mask
 
-    _check_rows(interventions, frame, "interventions")
+    check_one_a_row(interventions, frame, "interventions")
     if _is_matrix(interventions, len(names)):
         return np.array(list(interventions), dtype=bool)
     known = set(names)
@@ -41,22 +42,8 @@ def intervention_mask(interventions: Any, frame: pd.DataFrame) -> np.ndarray:
     return mask
 
 
-def _check_rows(entries: Any, frame: pd.DataFrame, source: str) -> None:
-    if not hasattr(entries, "__len__") or len(entries) != len(frame):
-        raise ValueError(f"{source} must have one entry for each of the {len(frame)} rows.")
-    if (
-        isinstance(entries, pd.Series)
-        and not entries.index.equals(frame.index)
-        and entries.index.isin(frame.index).all()
-    ):
-        raise ValueError(
-            f"The index of {source} is in another order than the table's. Match the rows by label "
-            "with .loc[X.index], or by position with .set_axis(X.index)."
-        )
-
-
 def _row_mask(rows: Any, frame: pd.DataFrame, source: str) -> np.ndarray:
-    _check_rows(rows, frame, source)
+    check_one_a_row(rows, frame, source)
     if not _all_boolean(rows):
         raise ValueError(f"{source} must be True or False in every row.")
     return np.asarray(rows, dtype=bool)

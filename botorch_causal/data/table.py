@@ -1,9 +1,10 @@
 """A user's table once it has been checked."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 
 from botorch_causal.data.limits import MIN_ROWS
 
@@ -25,6 +26,9 @@ class Table:
         parentless: The columns that vary only because they were set, such as a randomised
             treatment. They are scored on all rows, so a search must give them no parents:
             see `Constraints.rooted`.
+        ordered: `d` booleans, true where labels have an order, which their codes follow.
+        groups: `n` codes 0, 1, ... for each row's batch, site or condition, or None.
+        counted: Whether the rows were repeated by `sample_weight`, so that repeats are real.
     """
 
     values: np.ndarray
@@ -35,6 +39,9 @@ class Table:
     positions: np.ndarray
     n_dropped: int = 0
     parentless: tuple[int, ...] = ()
+    ordered: np.ndarray = field(kw_only=True)
+    groups: np.ndarray | None = None
+    counted: bool = False
 
     @property
     def n_rows(self) -> int:
@@ -67,21 +74,36 @@ class Table:
 
     def reordered(self, order: np.ndarray) -> "Table":
         """The same table with its columns in the given order."""
-        return Table(
+        return replace(
+            self,
             values=np.ascontiguousarray(self.values[:, order]),
             names=tuple(self.names[column] for column in order),
             labelled=self.labelled[order],
             levels=self.levels[order],
             intervened=None if self.intervened is None else self.intervened[:, order],
             positions=self.positions[order],
-            n_dropped=self.n_dropped,
+            ordered=self.ordered[order],
             parentless=tuple(np.flatnonzero(np.isin(order, self.parentless)).tolist()),
         )
 
     def subset(self, rows: np.ndarray) -> "Table":
         """The given rows, unchecked: `levels` and codes stay, and a column may turn constant."""
-        table = replace(self, values=self.values[rows], intervened=None)
+        groups = None if self.groups is None else pd.factorize(self.groups[rows])[0]
+        table = replace(self, values=self.values[rows], intervened=None, groups=groups)
         return table if self.intervened is None else table.with_interventions(self.intervened[rows])
+
+    def centred_within_groups(self) -> "Table":
+        """The table with each group's mean taken from its numbers, and with no `groups`.
+
+        This adjusts for groups under a score that does not model them. Numeric columns become
+        continuous, and labels stay as they are. Each group uses up one row's worth of evidence.
+        """
+        if self.groups is None:
+            return self
+        values, sizes = self.values.copy(order="K"), np.bincount(self.groups)
+        for column in np.flatnonzero(~self.labelled):
+            values[:, column] -= (np.bincount(self.groups, values[:, column]) / sizes)[self.groups]
+        return replace(self, values=values, levels=self.levels * self.labelled, groups=None)
 
     def with_interventions(self, intervened: np.ndarray) -> "Table":
         """The same table with `n x d` booleans that say which values were set.

@@ -32,7 +32,7 @@ def dense_linear(d, degree, seed):
     [
         *(
             lambda frame, dtype=dtype: frame.astype(dtype)
-            for dtype in ["float32", "Int64", "int8[pyarrow]", object, str, "category"]
+            for dtype in ["float32", "Int64", "int8[pyarrow]", object, str]
         ),
         lambda frame: frame.map(Decimal),
         lambda frame: frame.to_numpy(),
@@ -196,3 +196,23 @@ class Checker(BaseEstimator):
 def test_errors_suit_scikit_learn():
     results = check_estimator(Checker(), on_fail=None, on_skip=None)
     assert [result for result in results if result["status"] == "failed"] == []
+
+
+def test_a_category_dtype_is_a_category_and_keeps_its_order(frame):
+    words, codes = ["never", "unused", "often", "always"], np.arange(60) % 3
+    table = check_table(
+        frame.assign(
+            region=pd.Categorical(np.arange(60) % 12 * 5),
+            answer=pd.Categorical.from_codes(np.array([0, 2, 3])[codes], words, ordered=True),
+        )
+    )
+    assert table.labelled.tolist() == [False, False, False, True, True]
+    assert table.ordered.tolist() == [False, False, False, False, True]
+    np.testing.assert_array_equal(table.values[:, 3:], np.c_[np.arange(60) % 12, codes])
+    assert table.reordered(np.arange(5)[::-1]).ordered[0]
+
+    answers = pl.Series(np.array(words)[[0, 2, 3]][codes], dtype=pl.Enum(words))
+    digits = pl.Series((np.arange(60) % 4).astype(str), dtype=pl.Categorical)
+    table = check_table(pl.DataFrame({"answer": answers, "digit": digits}))
+    assert table.labelled.all() and table.ordered.tolist() == [True, False]
+    np.testing.assert_array_equal(table.values[:, 0], codes)

@@ -46,7 +46,8 @@ def draw(name, n=160, d=4, strength=1.0):
     levels = np.resize(LEVELS.get(name, 0), d)
     for node in np.flatnonzero(levels):
         values[:, node] = values[:, node].argsort().argsort() * levels[node] // n
-    return Table(values, tuple(range(d)), np.zeros(d, dtype=bool), levels, None, np.arange(d))
+    nowhere = np.zeros(d, dtype=bool)
+    return Table(values, tuple(range(d)), nowhere, levels, None, np.arange(d), ordered=nowhere)
 
 
 def fitted(name, table=None):
