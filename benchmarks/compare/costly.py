@@ -60,7 +60,9 @@ def efficiency(name: str, datasets: list[Dataset], n_seeds: int) -> Iterator[dic
             for method, search in searches.items():
                 search.set_params(random_state=seed).fit(data)
                 if search.scoring is shared:
-                    asked[method] = len({parents for _, parents in shared.latest.cache if parents})
+                    store = shared.latest.store
+                    fitted_families = store.families(np.arange(len(store)))
+                    asked[method] = len({parents for _, parents in fitted_families if parents})
             target = fitted(optimum) if exact else searches["order search alone"].best_score_
             for method, search in searches.items():
                 hits = search.history_.n_fits[search.history_.best_score > target - 1e-6]

@@ -21,7 +21,7 @@ from botorch_causal.discovery.settings_record import settings_record
 from botorch_causal.optim import prune_by_kci, prune_by_score, prune_by_weight
 from botorch_causal.optim.checkpoint import Checkpoint, CheckpointError
 from botorch_causal.optim.monitor import Monitor
-from botorch_causal.scores import NAMED, GPScore
+from botorch_causal.scores import NAMED
 
 MAX_COLUMNS = 1000
 _PRUNINGS = ("score", "threshold", "kci", None)
@@ -167,8 +167,8 @@ class DrBO(CausalEstimator):
 
     @contextmanager
     def _session(self, problem: Problem, monitor: Monitor) -> Iterator[Problem]:
-        if isinstance(problem.score, GPScore) and str(self.device) != "cpu":
-            problem.score.device = str(self.device)
+        if str(self.device) != "cpu":
+            problem.score.move_to(str(self.device))
         if self.checkpoint is not None:
             record = settings_record(self.get_params(deep=False), problem)
             monitor.checkpoint = Checkpoint(self.checkpoint, problem.score, record, problem.seed)

@@ -4,7 +4,7 @@ import sys
 import time
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
 from typing import Any, Self
@@ -159,14 +159,14 @@ class CausalEstimator(BaseEstimator, ABC):
         """Set the fitted attributes, in the user's column order."""
         score, table, dag = problem.score, problem.score.table, monitor.best
 
-        def lookup(families: list[Family]) -> np.ndarray:
+        def lookup(families: Sequence[Family]) -> np.ndarray:
             if not score.costly:
                 with deadline(None):
                     return score.lookup(families)
             if monitor.stopped_by not in _CUT_SHORT:
                 with _cut_short_noted(monitor):
                     score.lookup(families)
-            return np.array([score.cache.get(family, np.nan) for family in families])
+            return score.store.lookup(families)
 
         restore = np.argsort(table.positions)
         names, square = [table.names[column] for column in restore], np.ix_(restore, restore)
@@ -225,6 +225,8 @@ def _edge_table(
 
 def _without_data(score: Score) -> Score:
     """The fitted score has its columns in another order, so it is not handed out."""
-    if type(score) not in setup.BUILT_IN:
-        return copy(score)
-    return type(score)(**score.get_params(deep=False))
+    if score.order_free:
+        return score.unfitted()
+    fitted = copy(score)
+    fitted.runner = run_here
+    return fitted

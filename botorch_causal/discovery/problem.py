@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 
 from botorch_causal.data import Constraints, Knowledge, Table, as_adjacency
-from botorch_causal.scores import NAMED, CallableScore, RegressorScore, Score
-
-BUILT_IN = (*NAMED.values(), CallableScore, RegressorScore)
+from botorch_causal.scores import Score
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ def hide_column_order(table: Table, scoring: Any) -> Table:
     The search then runs the same way however the user ordered them. A user's own `Score`
     subclass may rely on column positions, so it keeps them.
     """
-    if isinstance(scoring, Score) and type(scoring) not in BUILT_IN:
+    if isinstance(scoring, Score) and not scoring.order_free:
         return table
     noise = np.random.default_rng(0).standard_normal(table.n_rows)
     centred = table.values - table.values.mean(axis=0)

@@ -141,13 +141,15 @@ class Checkpoint:
 
     def _rescore(self) -> None:
         """Fit a few cached families again, from the smallest to the largest."""
-        families = sorted(self.score.cache, key=lambda family: len(family[1]))
+        stored = self.score.store.state_dict()
+        by_size = np.argsort(np.diff(stored["starts"]), kind="stable")
+        families = self.score.store.families(by_size)
         # Another processor may round differently, and the GP score works in single precision.
         tolerance = 1e-6 if isinstance(self.score, CallableScore) else 1e-4
         count = min(_N_RESCORED, len(families))
         for index in np.linspace(0, len(families) - 1, count).astype(int):
             family = families[index]
-            then, (now,) = self.score.cache[family], self.score.compute([family])
+            (then,), (now,) = self.score.store.lookup([family]), self.score.compute([family])
             if np.isclose(now, then, rtol=tolerance, atol=0):
                 continue
             noise = np.ptp([now, *self.score.compute([family, family])])

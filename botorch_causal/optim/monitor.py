@@ -1,7 +1,7 @@
 """Following a run through its stages: the best DAG so far, the history and the progress bar."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -81,7 +81,7 @@ class Monitor:
     def watching(self, runner: Runner) -> Runner:
         """`runner`, with the time limit checked between fits."""
 
-        def run(score: Score, tasks: list[list[Family]]) -> Iterator[Any]:
+        def run(score: Score, tasks: list[Sequence[Family]]) -> Iterator[Any]:
             check_deadline()
             if not score.costly:  # Thousands of cheap fits on a long table take long too.
                 size = max(_LEAST_FITS_BETWEEN_CHECKS, _ROWS_BETWEEN_CHECKS // score.table.n_rows)

@@ -1,13 +1,13 @@
 """Dropping the edges of a DAG that do not earn their place."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from botorch_causal.scores import Family, LinearBIC, Score
 from botorch_causal.scores.families import from_masks, of_graphs
 
-Lookup = Callable[[list[Family]], np.ndarray]
+Lookup = Callable[[Sequence[Family]], np.ndarray]
 
 
 def edge_gains(score: Score, adjacency: np.ndarray, lookup: Lookup | None = None) -> np.ndarray:

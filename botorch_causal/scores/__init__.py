@@ -5,7 +5,7 @@ from botorch_causal.scores.basis import BasisBIC, MixedBIC
 from botorch_causal.scores.bge import BGe
 from botorch_causal.scores.custom import CallableScore, RegressorScore
 from botorch_causal.scores.discrete import BDeu, DiscreteBIC
-from botorch_causal.scores.families import Family
+from botorch_causal.scores.families import Families, Family
 from botorch_causal.scores.gp import GPScore
 from botorch_causal.scores.gp_paper import PaperGPScore
 from botorch_causal.scores.linear import EqualVarianceBIC, LinearBIC
@@ -13,6 +13,7 @@ from botorch_causal.scores.logistic import LogisticBIC
 from botorch_causal.scores.penalty import Penalty
 from botorch_causal.scores.remote import RemoteScore
 from botorch_causal.scores.resolution import NAMED, resolve
+from botorch_causal.scores.store import FamilyStore
 
 __all__ = [
     "NAMED",
@@ -22,7 +23,9 @@ __all__ = [
     "CallableScore",
     "DiscreteBIC",
     "EqualVarianceBIC",
+    "Families",
     "Family",
+    "FamilyStore",
     "GPScore",
     "LinearBIC",
     "LogisticBIC",

@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -10,19 +11,24 @@ from sklearn.base import BaseEstimator
 
 from botorch_causal.data import Table, check_table
 from botorch_causal.data.names import listing
-from botorch_causal.scores.families import Family, of_graphs, pack, unpack
+from botorch_causal.scores.families import Families, Family, of_graphs
 from botorch_causal.scores.penalty import Array, Penalty
+from botorch_causal.scores.store import FamilyStore
 
 Results = Iterable[tuple[Sequence[Family], np.ndarray]]
-Runner = Callable[["Score", list[list[Family]]], Results]
+Runner = Callable[["Score", list[Sequence[Family]]], Results]
 """Computes tasks for a score, and yields families with their values as they finish."""
+
+# Claims about how values are computed, and the methods whose replacement voids each.
+_FORMULA = ("_compute", "compute", "lookup", "pool", "combine")
+_CLAIMS = {"linear": _FORMULA, "order_free": (*_FORMULA, "_prepare", "fit", "_value")}
 
 
 class ScoreError(RuntimeError):
     """A local fit failed. The message names the node and its parents."""
 
 
-def run_here(score: "Score", tasks: list[list[Family]]) -> Iterator[tuple[list[Family], Any]]:
+def run_here(score: "Score", tasks: list[Sequence[Family]]) -> Iterator[Any]:
     """The default `Runner`: one task after another, in this process."""
     for task in tasks:
         yield task, score.compute(task)
@@ -35,30 +41,61 @@ class Score(BaseEstimator, ABC):
     many tables. A subclass writes `_prepare` and `_compute`. Built-in scores are on the scale of
     twice a log-likelihood.
 
+    A score declares what it can do in the class attributes below, and subclasses inherit them.
+    `linear` and `order_free` lapse in a subclass that changes how values are computed, unless it
+    declares them again.
+
     Attributes:
         additive: Whether the total is the sum of the local values, less the penalty.
         equivalent: Whether Markov-equivalent DAGs tie.
         costly: Whether a local fit takes a millisecond or more. Costly fits are handed out one
             at a time, and `DrBO` spends more effort on choosing them.
+        linear: Whether the values are those of `LinearBIC`, which the order search can compute
+            itself, many at a time.
+        order_free: Whether the score treats every column position alike, so that estimators may
+            sort the columns and so make the search independent of their order.
+        models_groups: Whether the score accounts for `table.groups` itself. Other scores are
+            given a table that is centred within groups.
         table: The data, after `fit`.
         penalty: The exact cost of parent sets, after `fit`.
         max_parents: The most parents that the rows can support, after `fit`.
-        cache: Every local value computed since `fit`.
+        store: Every local value computed since `fit`.
         runner: Computes the values that the cache lacks; replace it to fit elsewhere.
     """
 
     additive: bool = True
     equivalent: bool = False
     costly: bool = False
+    linear: bool = False
+    order_free: bool = False
+    models_groups: bool = False
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        for claim, methods in _CLAIMS.items():
+            claimant = next(parent for parent in cls.__mro__ if claim in vars(parent))
+            if any(getattr(cls, name, 0) is not getattr(claimant, name, 0) for name in methods):
+                setattr(cls, claim, False)
 
     def fit(self, X: Any) -> Self:
         """Bind a DataFrame, an array or a checked `Table`, and forget any earlier one."""
+        vars(self).setdefault("_settings", tuple(vars(self)))
         self.table = X if isinstance(X, Table) else check_table(X)
-        self.cache: dict[Family, float] = {}
+        self.store = FamilyStore(self.table.n_columns)
         self.runner: Runner = run_here
         self.max_parents = self.table.n_columns - 1
         self.penalty = self._prepare(self.table)
         return self
+
+    def unfitted(self) -> Self:
+        """A copy with the same settings and no data."""
+        blank, settings = copy(self), vars(self).get("_settings", vars(self))
+        for name in set(vars(self)) - set(settings):
+            delattr(blank, name)
+        return blank
+
+    def move_to(self, device: str) -> None:
+        """Compute on this torch device from now on. Most scores have no use for one."""
 
     @abstractmethod
     def _prepare(self, table: Table) -> Penalty:
@@ -72,7 +109,7 @@ class Score(BaseEstimator, ABC):
         that it never ends a run.
         """
 
-    def _tasks(self, families: list[Family]) -> list[list[Family]]:
+    def _tasks(self, families: Families) -> list[Sequence[Family]]:
         """Split `families` into the groups that are computed together."""
         return [[family] for family in families] if self.costly else [families]
 
@@ -83,7 +120,7 @@ class Score(BaseEstimator, ABC):
     @property
     def n_fits(self) -> int:
         """How many local values have been computed."""
-        return len(self.cache)
+        return len(self.store)
 
     @property
     def log_size(self) -> float:
@@ -121,14 +158,9 @@ class Score(BaseEstimator, ABC):
         """The local value of each `(node, parents)`, by column position, through the cache."""
         return self.lookup([(node, tuple(sorted(parents))) for node, parents in families])
 
-    def lookup(self, families: list[Family]) -> np.ndarray:
+    def lookup(self, families: Sequence[Family]) -> np.ndarray:
         """`local` for families whose parents are already sorted tuples."""
-        cache = self.cache
-        missing = [family for family in dict.fromkeys(families) if family not in cache]
-        if missing:
-            for task, values in self.runner(self, self._tasks(missing)):
-                cache.update(zip(task, values.tolist(), strict=True))
-        return np.array([cache[family] for family in families])
+        return self.store.fill(families, lambda new: self.runner(self, self._tasks(new)))
 
     def local_values(self, adjacency: Array) -> np.ndarray:
         """The `... x d` local values of `... x d x d` DAGs."""
@@ -155,14 +187,11 @@ class Score(BaseEstimator, ABC):
 
     def state_dict(self) -> dict[str, np.ndarray]:
         """The cache, as flat arrays."""
-        nodes, starts, parents = pack(list(self.cache))
-        values = np.array(list(self.cache.values()))
-        return {"nodes": nodes, "starts": starts, "parents": parents, "values": values}
+        return self.store.state_dict()
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Replace the cache by one that `state_dict` gave for the same data."""
-        families = unpack(*(np.asarray(state[key]) for key in ("nodes", "starts", "parents")))
-        self.cache = dict(zip(families, state["values"].tolist(), strict=True))
+        self.store.load_state_dict(state)
 
     def _require_numbers(self) -> None:
         """Refuse columns of labels, unless they have two and so read as 0 and 1."""

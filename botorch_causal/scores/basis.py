@@ -29,7 +29,7 @@ class MixedBIC(Score):
         discount: The price of an edge between numbers or binary columns, in units of `ln n`.
     """
 
-    equivalent = True
+    equivalent = order_free = True
     n_basis = 1
 
     def __init__(self, discount: float = 2.0) -> None:
@@ -112,6 +112,7 @@ class BasisBIC(MixedBIC):
     """
 
     equivalent = False
+    order_free = True
 
     def __init__(self, discount: float = 2.0, n_basis: int = 5) -> None:
         self.discount = discount

@@ -25,7 +25,7 @@ class BGe(Score):
         discount: The prior price of an edge in units of `ln n`; 0 is uniform over DAGs.
     """
 
-    equivalent = True
+    equivalent = order_free = True
 
     def __init__(self, discount: float = 1.0) -> None:
         self.discount = discount

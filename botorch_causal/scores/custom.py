@@ -56,6 +56,8 @@ class CallableScore(_UserScore):
         costly: Whether a call takes a millisecond or more.
     """
 
+    order_free = True
+
     def __init__(
         self,
         function: Callable[[np.ndarray, int, list[int]], float],
@@ -101,7 +103,7 @@ class RegressorScore(_UserScore):
         discount: The least price of an edge in units of `ln n`.
     """
 
-    costly = True
+    costly = order_free = True
 
     def __init__(self, regressor: Any, discount: float = 2.0) -> None:
         self.regressor = regressor

@@ -41,6 +41,8 @@ class DiscreteBIC(_TableScore):
             which joins about one in a hundred pairs of independent binary columns.
     """
 
+    order_free = True
+
     def __init__(self, discount: float = 1.0, edge_discount: float = 1.0) -> None:
         self.discount = discount
         self.edge_discount = edge_discount
@@ -62,6 +64,8 @@ class BDeu(_TableScore):
         equivalent_sample_size: The weight of the prior, in rows.
         discount: The prior price of an edge in units of `ln n`; 0 is uniform over DAGs.
     """
+
+    order_free = True
 
     def __init__(self, equivalent_sample_size: float = 1.0, discount: float = 1.0) -> None:
         self.equivalent_sample_size = equivalent_sample_size

@@ -8,7 +8,7 @@ import numpy as np
 
 from botorch_causal.data import Table
 from botorch_causal.scores.base import Score
-from botorch_causal.scores.families import Family
+from botorch_causal.scores.families import Families, Family
 from botorch_causal.scores.gram import factorise
 from botorch_causal.scores.penalty import Penalty
 from botorch_causal.scores.tails import tame_tails
@@ -47,7 +47,7 @@ class GPScore(Score):
         n_factorisations: Kernel matrices factorised in this process since `fit`.
     """
 
-    costly = True
+    costly = order_free = True
 
     def __init__(
         self, discount: float = 0.5, exact_rows: int = 2000, rank: int = 384, device: str = "cpu"
@@ -55,6 +55,9 @@ class GPScore(Score):
         self.discount = discount
         self.exact_rows = exact_rows
         self.rank = rank
+        self.device = device
+
+    def move_to(self, device: str) -> None:
         self.device = device
 
     def _prepare(self, table: Table) -> Penalty:
@@ -70,7 +73,7 @@ class GPScore(Score):
         price = self.discount * self.log_size + _SMALL_SAMPLE_PRICE / table.n_rows
         return Penalty.per_edge(np.full(table.n_columns, price))
 
-    def _tasks(self, families: list[Family]) -> list[list[Family]]:
+    def _tasks(self, families: Families) -> list[Sequence[Family]]:
         by_parents = defaultdict(list)
         for family in families:
             by_parents[family[1]].append(family)

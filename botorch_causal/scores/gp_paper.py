@@ -29,7 +29,7 @@ class PaperGPScore(Score):
         median_scaling: Whether inputs are divided by their median non-zero pairwise distance.
     """
 
-    costly = True
+    costly = order_free = True
 
     def __init__(self, alpha: float = 1.0, median_scaling: bool = False) -> None:
         self.alpha = alpha

@@ -1,6 +1,7 @@
 """BIC for linear-Gaussian models, with unequal or equal noise variances."""
 
 from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
 
@@ -29,10 +30,17 @@ class LinearBIC(Score):
         group: For each node, the group of rows that it is scored on.
     """
 
-    equivalent = True
+    equivalent = linear = order_free = True
 
     def __init__(self, discount: float = 2.0) -> None:
         self.discount = discount
+
+    def fit(self, X: Any) -> Self:
+        super().fit(X)
+        # The search prices edges by their child alone, which a subclass's penalty may not.
+        by_child = not self.penalty.product and bool((self.penalty.parent == 1).all())
+        self.linear = type(self).linear and by_child
+        return self
 
     def _prepare(self, table: Table) -> Penalty:
         self._require_numbers()
@@ -81,8 +89,8 @@ class EqualVarianceBIC(LinearBIC):
             `4 ln d` if that is more, which chance rarely pays among all the pairs.
     """
 
-    additive = False
-    equivalent = False
+    additive = equivalent = False
+    linear = order_free = True
 
     def __init__(self, discount: float | None = None) -> None:
         self.discount = discount  # type: ignore[assignment]

@@ -28,6 +28,8 @@ class LogisticBIC(Score):
         discount: The price of an edge in units of `ln n`; 1 is the textbook BIC.
     """
 
+    order_free = True
+
     def __init__(self, discount: float = 2.0) -> None:
         self.discount = discount
 

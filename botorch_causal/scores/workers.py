@@ -1,6 +1,6 @@
 """Local fits through joblib."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
 
@@ -9,6 +9,7 @@ import numpy as np
 from botorch_causal.parallel import Pool
 from botorch_causal.scores.base import Results, Runner, Score, run_here
 from botorch_causal.scores.families import Family
+from botorch_causal.scores.store import FamilyStore
 
 
 @contextmanager
@@ -19,10 +20,10 @@ def workers(score: Score, n_jobs: int | None) -> Iterator[Runner]:
     process, where a fit takes less time than a message to a worker.
     """
     uncached = copy(score)
-    uncached.cache, uncached.runner = {}, run_here
+    uncached.store, uncached.runner = FamilyStore(0), run_here
     with Pool(uncached.compute, n_jobs if score.costly else 1) as pool:
 
-        def run(score: Score, tasks: list[list[Family]]) -> Results:
+        def run(score: Score, tasks: list[Sequence[Family]]) -> Results:
             for finished in pool.run(tasks):
                 families = [family for task, _ in finished for family in task]
                 yield families, np.concatenate([values for _, values in finished])

@@ -10,7 +10,7 @@ import numpy as np
 from botorch_causal.data import Constraints
 from botorch_causal.scores import LinearBIC, Score
 from botorch_causal.search.chain import Chain, Solution
-from botorch_causal.search.sources import LinearSource, LocalValues, Source, correlations, is_linear
+from botorch_causal.search.sources import LinearSource, LocalValues, Source, correlations
 from botorch_causal.search.starts import (
     correlation_orders,
     from_dag,
@@ -96,7 +96,7 @@ class OrderOptimizer:
         score, rng = self.score, np.random.default_rng(self.seed)
         orders: list[np.ndarray] = []
         sources: list[Source]
-        if local is None and is_linear(score):
+        if local is None and score.linear:
             assert isinstance(score, LinearBIC)
             correlation = correlations(score)
             sources = [LinearSource(score, correlation) for _ in range(2)]

@@ -16,11 +16,6 @@ _LINEAR_MEMO_BYTES = 8 << 20
 _MOST_WANTED = 4096
 
 
-def is_linear(score: Score) -> bool:
-    """Whether the search can fit this score itself. A subclass may compute anything."""
-    return type(score) in (LinearBIC, EqualVarianceBIC)
-
-
 def correlations(score: LinearBIC) -> np.ndarray:
     """`groups x d x d`."""
     return score.roots @ score.roots.swapaxes(1, 2)

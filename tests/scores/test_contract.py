@@ -90,7 +90,7 @@ def test_state_dict_and_pickle_restore_it(name):
     score.local(FAMILIES[:4])
     restored.load_state_dict(score.state_dict())
     for copy in (restored, pickle.loads(pickle.dumps(score))):
-        assert copy.cache == score.cache
+        assert copy.store.lookup(FAMILIES[:4]).tolist() == score.local(FAMILIES[:4]).tolist()
         assert copy.compute(FAMILIES).tolist() == score.compute(FAMILIES).tolist()
 
 

@@ -164,14 +164,14 @@ def test_a_failure_names_its_family_and_keeps_the_fit_beside_it(backend, tmp_pat
         pytest.raises(ScoreError, match=r"node 'X1' with parents \[\]: KeyError: 'no such model'"),
     ):
         score.lookup(ROOTS)
-    assert score.cache[ROOTS[0]] == 7.0
+    assert score.store.lookup(ROOTS)[0] == 7.0
 
 
 @on("loky")
 def test_the_cache_stays_here_and_the_table_leaves_no_copy(backend, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     score = CallableScore(lambda X, node, parents: node).fit(DATA)
-    score.cache[0, (1,)] = threading.Lock()  # It could not be sent.
+    score.store.lock = threading.Lock()  # It could not be sent.
     with workers(score, 2) as score.runner:
         assert score.lookup(ROOTS).tolist() == [0, 1, 2, 3, 4]
         assert list(tmp_path.iterdir())
@@ -193,7 +193,7 @@ def test_the_time_limit_waits_for_no_fit(backend, tmp_path):
     with fitted_on_workers(function) as score, deadline(0), pytest.raises(OutOfTime):
         score.lookup(ROOTS)
     (tmp_path / "go").touch()
-    assert not score.cache and processes(log, "called").total() <= 2
+    assert not score.store and processes(log, "called").total() <= 2
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")
