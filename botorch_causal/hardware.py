@@ -1,10 +1,11 @@
-"""What makes torch fast on a given machine."""
+"""torch's precision, threads and random state, handled so that fits can run side by side."""
 
 import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cache
+from threading import Barrier, RLock
 
 import numpy as np
 import scipy.linalg  # noqa: F401  (loads the BLAS that is looked for below)
@@ -13,6 +14,8 @@ from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
 _BLAS = ThreadpoolController().select(user_api="blas")
+# A process has one global generator and one thread count for BLAS, so its threads take turns.
+_TURN = RLock()
 
 
 def noisy_dtype(like: Tensor) -> torch.dtype:
@@ -29,27 +32,47 @@ def keep_freed_memory() -> None:
     """Have glibc reuse blocks of up to 30 MB, where it would fault their pages in afresh.
 
     Its threshold for returning memory to the system follows the largest block freed so far.
+    This saves a quarter of the GP score's time on 1,000 rows, and a twelfth of the paper's
+    iteration on 100 nodes.
     """
     np.empty(30 << 20, dtype=np.uint8)
 
 
 @contextmanager
-def one_thread_each() -> Iterator[Callable]:
-    """A `map` that gives each call one of torch's threads.
+def seeded(seed: int, device: str | torch.device = "cpu") -> Iterator[None]:
+    """Seed torch's global generator, which stock BoTorch parts use, and restore it after."""
+    on_gpu = torch.device(device).type == "cuda"
+    with _TURN, torch.random.fork_rng([device] if on_gpu else []):
+        torch.default_generator.manual_seed(seed)
+        if on_gpu:
+            with torch.cuda.device(device):
+                torch.cuda.manual_seed(seed)
+        yield
+
+
+@contextmanager
+def one_thread_each(device: str | torch.device = "cpu") -> Iterator[Callable]:
+    """A `map` that gives each call one of torch's threads, or on a GPU makes them in turn.
 
     That is faster than threading each factorisation, and rounding no longer depends on the
     number of cores, so every worker computes the same value.
     """
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with _BLAS.limit(limits=1):
-            yield _pool(threads, os.getpid()).map if threads > 1 else map
-    finally:
-        torch.set_num_threads(threads)
+    # On a GPU the turn also covers torch's loading of linear algebra, which is not thread-safe.
+    threads = torch.get_num_threads() if torch.device(device).type == "cpu" else 1
+    with _TURN, _BLAS.limit(limits=1):
+        yield _pool(threads, os.getpid()).map if threads > 1 else map
 
 
-@lru_cache(maxsize=1)
+@cache
 def _pool(threads: int, process: int) -> ThreadPoolExecutor:
     """Kept, because new threads start with cold memory. A forked process needs its own."""
-    return ThreadPoolExecutor(threads)
+    pool, everyone = ThreadPoolExecutor(threads), Barrier(threads)
+
+    def limit_this_thread(_: int) -> None:
+        torch.get_num_threads()  # A thread takes on the process's count at its first call.
+        torch.set_num_threads(1)
+        everyone.wait()
+
+    list(pool.map(limit_this_thread, range(threads)))
+    torch.set_num_threads(threads)  # Those calls also set the count that new threads start with.
+    return pool

@@ -4,12 +4,12 @@ import time
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from benchmarks.reproduce.experiments import Run
 from botorch_causal import DrBO
 from botorch_causal.generation import TrustRegion
 from botorch_causal.graphs import shd
-from botorch_causal.hardware import one_thread_each
 from botorch_causal.optim import prune_by_weight
 
 
@@ -29,7 +29,7 @@ def trace(run: Run) -> pd.DataFrame:
 
     data, truth = run.dataset
     started = time.process_time()
-    with one_thread_each():
+    with threadpool_limits(1):
         estimator.set_params(generator=generator).fit(data)
     seconds = [*(step[0] - started for step in steps), time.process_time() - started]
     distances = []

@@ -91,7 +91,7 @@ class DrawSearch(CandidateGenerator):
     def _maximise(
         self, model: ScoreModel, draw: Draw, known: Replay, best: np.ndarray
     ) -> np.ndarray:
-        new, d = next(model.parameters()).new_tensor, model.n_nodes
+        new, d = model.like.new_tensor, model.n_nodes
         if self._is_tabulated(model):
             table = draw(new(all_parent_sets(d)).expand(d, -1, -1))
             return self._best_in_table(model, table.double().cpu().numpy(), known)

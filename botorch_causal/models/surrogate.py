@@ -1,6 +1,7 @@
 """The contract that every surrogate keeps."""
 
 from abc import abstractmethod
+from itertools import chain
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
@@ -14,6 +15,12 @@ from botorch_causal.models.replay import Batch, Replay
 from botorch_causal.spaces import Tau, to_adjacency
 
 ALL = slice(None)
+
+
+def like_of(module: torch.nn.Module) -> Tensor:
+    """An empty tensor with the dtype and device that a module computes in."""
+    tensors = chain(module.parameters(), module.buffers(), [torch.empty(0)])
+    return next(tensor for tensor in tensors if tensor.is_floating_point()).new_empty(0)
 
 
 class Draw(Protocol):
@@ -37,9 +44,14 @@ class GraphModel(Model):
     def batch_shape(self) -> torch.Size:
         return torch.Size()
 
+    @property
+    def like(self) -> Tensor:
+        """An empty tensor with the model's dtype and device."""
+        return like_of(self)
+
     def adjacency(self, X: Tensor) -> Tensor:
         """`X` as `batch x q x d x d` DAGs in the model's dtype."""
-        return to_adjacency(X, self.n_nodes, self.tau).to(next(self.parameters()))
+        return to_adjacency(X, self.n_nodes, self.tau).to(self.like)
 
     def posterior(
         self,

@@ -1,12 +1,13 @@
 """Keeping a surrogate fitted as results come in."""
 
-from collections.abc import Callable
+from copy import deepcopy
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.optim.adam import adam
+from torch.nn.utils import clip_grad_norm_
 
 from botorch_causal.deadline import check_deadline
 from botorch_causal.models.replay import Batch, Replay
@@ -49,18 +50,19 @@ class ContinualTrainer:
         self.replay_size = setting("replay_size", replay_size)
         self.learning_rate = setting("learning_rate", learning_rate)
         self.max_gradient_norm = setting("max_gradient_norm", max_gradient_norm)
+        if self.n_steps < 0 or self.replay_size < 1:
+            raise ValueError(
+                f"n_steps must be at least 0 and replay_size at least 1, not {self.n_steps} and "
+                f"{self.replay_size}"
+            )
         self.replay = Replay(surrogate.num_outputs, surrogate.width)
         self._learnt = self.replay.counts.copy()
         self._rng = np.random.default_rng(seed)
-        self._reset_adam()
 
-    def _reset_adam(self) -> None:
-        parameters = list(self.surrogate.parameters())
-        self._adam = {
-            "first": [torch.zeros_like(parameter) for parameter in parameters],
-            "second": [torch.zeros_like(parameter) for parameter in parameters],
-            "steps": [torch.zeros(()) for _ in parameters],
-        }
+    @cached_property
+    def _adam(self) -> torch.optim.Adam:
+        """Made on first use: it takes a second to import, and some surrogates take no steps."""
+        return torch.optim.Adam(self.surrogate.parameters(), self.learning_rate)
 
     def add(self, adjacency: Tensor | np.ndarray, values: Tensor | np.ndarray) -> None:
         """Store `b x d x d` DAGs with their `b x d` local values, or `b` totals if direct."""
@@ -78,75 +80,72 @@ class ContinualTrainer:
             self.add(adjacency, values)
         if (self.replay.counts == self._learnt).all():
             return
-        like = next(self.surrogate.parameters()).detach()
         with torch.enable_grad():
-            batch = self._train(
-                lambda since: self.replay.sample(self.replay_size, since, self._rng, like)
-            )
+            batch = self._train()
         self.surrogate.condition(batch, self.replay)
         self._learnt = self.replay.counts.copy()
 
-    def _train(self, sample: Callable[[np.ndarray], Batch]) -> Batch:
-        """Take the steps of one update, and return the last batch."""
-        for _ in range(self.n_steps):
-            self._step(batch := sample(self._learnt))
+    def _train(self) -> Batch:
+        return self._take_steps(self.n_steps, self._learnt)
+
+    def _take_steps(self, n_steps: int, since: np.ndarray) -> Batch:
+        """Step on batches that hold all results from `since` on, and return the last batch."""
+        sample = partial(
+            self.replay.sample, self.replay_size, since, self._rng, self.surrogate.like
+        )
+        if not n_steps:
+            return sample()
+        self._load_moments(self._adam.state_dict()["state"])  # The surrogate may have been moved.
+        for _ in range(n_steps):
+            check_deadline()
+            self._adam.zero_grad()
+            self.surrogate.loss(batch := sample(), self._rng).backward()
+            clip_grad_norm_(self.surrogate.parameters(), self.max_gradient_norm)
+            self._adam.step()
         return batch
 
-    def _step(self, batch: Batch) -> None:
-        check_deadline()
-        parameters: list[Tensor] = list(self.surrogate.parameters())
-        slopes = torch.autograd.grad(self.surrogate.loss(batch, self._rng), parameters)
-        norm = torch.stack([slope.norm() for slope in slopes]).norm()
-        shrink = (self.max_gradient_norm / (norm + 1e-6)).clamp(max=1.0)
-        for name in ("first", "second"):  # The surrogate may have been moved or cast.
-            moments = zip(self._adam[name], parameters, strict=True)
-            self._adam[name] = [moment.to(parameter) for moment, parameter in moments]
-        # The function, not the class: building any torch optimiser imports for a second.
-        with torch.no_grad():
-            adam(
-                parameters,
-                [slope * shrink for slope in slopes],
-                self._adam["first"],
-                self._adam["second"],
-                [],
-                self._adam["steps"],
-                foreach=False,
-                amsgrad=False,
-                beta1=0.9,
-                beta2=0.999,
-                lr=self.learning_rate,
-                weight_decay=0.0,
-                eps=1e-8,
-                maximize=False,
-            )
+    def _load_moments(self, moments: dict[int, dict[str, Tensor]]) -> None:
+        """Set Adam's state, in the dtype and on the device of the parameters."""
+        if self.n_steps:
+            self._adam.load_state_dict(self._adam.state_dict() | {"state": moments})
 
     def state_dict(self) -> dict[str, Any]:
         """A snapshot of the optimiser, replay and generator. The surrogate has its own."""
         return {
-            "adam": _copied(self._adam),
+            "adam": deepcopy(self._adam.state_dict()["state"]) if self.n_steps else {},
             "replay": self.replay.state_dict(),
             "learnt": self._learnt.tolist(),
             "rng": self._rng.bit_generator.state,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._adam = _copied(state["adam"])
+        """Go back to a snapshot from `state_dict`."""
+        moments = deepcopy(state["adam"])
+        if "steps" in moments:  # Version 1 has a list for each moment.
+            rows = zip(moments["steps"], moments["first"], moments["second"], strict=True)
+            names = "step", "exp_avg", "exp_avg_sq"
+            moments = {index: dict(zip(names, row, strict=True)) for index, row in enumerate(rows)}
+        self._load_moments(moments)
         self.replay.load_state_dict(state["replay"])
         self._learnt = np.array(state["learnt"])
         self._rng.bit_generator.state = state["rng"]
 
 
 class FullRetrainer(ContinualTrainer):
-    """Starts afresh at each update and makes `5 n_steps` passes over the whole history."""
+    """Starts afresh at each update and makes `5 n_steps` passes over the whole history.
 
-    def _train(self, sample: Callable[[np.ndarray], Batch]) -> Batch:
+    It takes the arguments of `ContinualTrainer`, and is the paper's ablation of it.
+
+    Example:
+        >>> from botorch_causal.models import DropoutNets
+        >>> trainer = FullRetrainer(DropoutNets(2), n_steps=1)
+        >>> trainer.update([[[0, 1], [0, 0]]], [[-3.0, -1.0]])
+        >>> trainer.replay.counts
+        array([1, 1])
+    """
+
+    def _train(self) -> Batch:
         self.surrogate.reset_parameters(self._rng)
-        self._reset_adam()
+        self._load_moments({})
         batches_a_pass = -(-self.replay.counts.max() // self.replay_size)
-        for _ in range(5 * self.n_steps * batches_a_pass):
-            self._step(batch := sample(self.replay.counts))
-        return batch
-
-
-def _copied(moments: dict[str, list[Tensor]]) -> dict[str, list[Tensor]]:
-    return {name: [tensor.clone() for tensor in tensors] for name, tensors in moments.items()}
+        return self._take_steps(5 * self.n_steps * batches_a_pass, self.replay.counts)

@@ -13,6 +13,7 @@ from botorch_causal.acquisition import ThompsonSampling
 from botorch_causal.generation import CandidateGenerator, Candidates, Ledger
 from botorch_causal.generation.ledger import digests
 from botorch_causal.graphs import is_acyclic
+from botorch_causal.hardware import seeded
 from botorch_causal.models import ContinualTrainer, Replay, ScoreModel
 from botorch_causal.scores import Score
 
@@ -73,13 +74,8 @@ class AskTellLoop:
         if self.n_evals > self._n_evals_at_ask > 0:
             self.generator.update(improved=self.n_evals_at_best > self._n_evals_at_ask)
         self._n_evals_at_ask = self.n_evals
-        seed, device = int(self._rng.integers(1 << 31)), self.generator.space.device
-        # Stock BoTorch parts draw from torch's global generator.
-        with torch.random.fork_rng([device] if device.type == "cuda" else []):
-            torch.default_generator.manual_seed(seed)
-            if device.type == "cuda":
-                with torch.cuda.device(device):
-                    torch.cuda.manual_seed(seed)
+        seed = int(self._rng.integers(1 << 31))
+        with seeded(seed, self.generator.space.device):
             self.trainer.update()
             best_score = 0.0 if self.ledger.best is None else self.ledger.best_score
             acquisition = self.acquisition(self.model, best_score, seed)

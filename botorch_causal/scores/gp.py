@@ -128,7 +128,7 @@ class GPScore(Score):
         n = len(targets)
         lengths, ratios = _LADDER[rung]
         terms = exact_terms if n <= self.exact_rows else partial(low_rank_terms, rank=self.rank)
-        with one_thread_each() as each:
+        with one_thread_each(self.device) as each:
             grid = torch.cat(list(each(partial(terms, inputs, targets, ratios=ratios), lengths)))
         self.n_factorisations += len(grid)
         squares, log_det = grid.cpu().numpy().swapaxes(0, 1)

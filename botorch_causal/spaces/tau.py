@@ -62,8 +62,9 @@ class Tau(InputTransform):
         for child, parents in self._repairs:
             earliest = potential[:, parents].amax(-1) + _REPAIR_GAP
             potential[:, child] = torch.maximum(potential[:, child], earliest)
+        # A space and its models share one tau, and each of them may be on any device.
         if self.rank is None:
-            affinity = points[:, self.pair_index]
+            affinity = points[:, self.pair_index.to(z.device)]
         else:
             embedding = points[:, d:].unflatten(-1, (d, self.rank))
             affinity = embedding @ embedding.mT
@@ -72,9 +73,9 @@ class Tau(InputTransform):
             potential[:, None], potential[..., None], out=torch.empty_like(affinity)
         )
         if self._masked:
-            affinity *= self.allowed
+            affinity *= self.allowed.to(z.device)
         if self._repairs:
-            affinity.masked_fill_(self.required, torch.inf)
+            affinity.masked_fill_(self.required.to(z.device), torch.inf)
         if self.max_parents < d - 1:
             strongest, parents_kept = affinity.topk(self.max_parents, sorted=False)
             affinity.zero_().scatter_(-1, parents_kept, strongest)

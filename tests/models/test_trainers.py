@@ -133,3 +133,21 @@ def test_a_sample_holds_all_new_results_and_a_few_old_ones():
     batch = replay.sample(16, since, rng, WEIGHTS)
     assert batch.targets.shape[1] <= 26 and len(contents(batch)) > 30
     assert set(list(known.items())[n_old:]) <= contents(batch).items() <= known.items()
+
+
+@pytest.mark.parametrize("kind", [ContinualTrainer, FullRetrainer])
+def test_with_no_steps_a_gp_still_conditions_on_the_results(kind):
+    trainer, (dags, values) = kind(NodeGPs(D), n_steps=0), results(5, seed=0)
+    trainer.update(dags, values)
+    mean = trainer.surrogate.posterior(dags.flatten(-2)).mean
+    torch.testing.assert_close(mean, values, rtol=0, atol=0.01)
+
+
+def test_a_version_1_state_gives_adam_its_moments():
+    original, restored = (ContinualTrainer(DropoutNets(D, n_hidden=8)) for _ in range(2))
+    original.update(*results(9, seed=0))
+    state = original.state_dict()
+    names = {"first": "exp_avg", "second": "exp_avg_sq", "steps": "step"}
+    lists = {old: [each[new] for each in state["adam"].values()] for old, new in names.items()}
+    restored.load_state_dict(state | {"adam": lists})
+    torch.testing.assert_close(restored.state_dict()["adam"], state["adam"])

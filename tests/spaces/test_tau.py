@@ -97,3 +97,9 @@ def test_bad_input_is_refused():
         SearchSpace(4, constraints=Constraints.free(3))
     with pytest.raises(ValueError, match="12 coordinates, not 7"):
         SearchSpace(4, rank=2).decode(torch.zeros(7))
+
+
+@pytest.mark.parametrize("rank", [2, None])
+def test_points_are_decoded_on_their_own_device_wherever_tau_is(rank):
+    space = SearchSpace(6, rank, random_constraints(6, 0))
+    assert space.decode(space.sample(2).to("meta")).device.type == "meta"
