@@ -15,6 +15,13 @@ class ScoreObjective(MCAcquisitionObjective):
     Args:
         score: Says how local values combine.
         tau: The model's input transform, if it has one.
+
+    Example:
+        >>> import torch
+        >>> from botorch_causal.scores import RemoteScore
+        >>> objective = ScoreObjective(RemoteScore(2, edge_price=1.0))
+        >>> objective(torch.tensor([[[3.0, 4.0]]]), X=torch.tensor([[0.0, 1.0, 0.0, 0.0]]))
+        tensor([[6.]])
     """
 
     def __init__(self, score: Score, tau: Tau | None = None) -> None:

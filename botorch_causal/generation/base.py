@@ -23,6 +23,10 @@ class Candidates:
     Attributes:
         adjacency: `b x d x d` booleans.
         z: Their `b x dim` points, or None if they did not come from points.
+
+    Example:
+        >>> len(Candidates(torch.zeros(4, 3, 3, dtype=torch.bool)))
+        4
     """
 
     adjacency: Tensor
@@ -38,6 +42,14 @@ class CandidateGenerator(ABC):
     Args:
         space: The legal DAGs.
         seed: The source of all randomness.
+
+    Example:
+        >>> class Uniform(CandidateGenerator):
+        ...     def generate(self, acquisition, n, ledger):
+        ...         z = self.random_points(n, ledger)
+        ...         return Candidates(self.space.decode(z), z)
+        >>> len(Uniform(SearchSpace(2)).generate(None, 10, Ledger()))  # Two nodes have 3 DAGs.
+        3
     """
 
     def __init__(self, space: SearchSpace, *, seed: int = 0) -> None:
@@ -46,19 +58,29 @@ class CandidateGenerator(ABC):
 
     @abstractmethod
     def generate(self, acquisition: AcquisitionFunction, n: int, ledger: Ledger) -> Candidates:
-        """Up to `n` new DAGs, which are marked as seen. None at all means the space is used up."""
+        """Choose the next DAGs, and mark them as seen.
 
-    @abstractmethod
-    def update(self, improved: bool) -> None:
+        Args:
+            acquisition: Rates candidates.
+            n: The most DAGs to return.
+            ledger: What has been proposed and learnt so far.
+
+        Returns:
+            Up to `n` new DAGs. None at all means that the space is used up.
+        """
+
+    def update(self, improved: bool) -> None:  # noqa: B027
         """Learn whether the last batch beat the best score."""
 
     def state_dict(self) -> dict[str, Any]:
+        """A snapshot in tensors and plain values."""
         return {"rng": self._rng.bit_generator.state}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Go back to a snapshot from `state_dict`."""
         self._rng.bit_generator.state = state["rng"]
 
-    def _random_points(self, n: int, ledger: Ledger) -> Tensor:
+    def random_points(self, n: int, ledger: Ledger) -> Tensor:
         """Up to `n` points from all over the cube whose DAGs are new, and now marked as seen."""
         found: list[Tensor] = []
         tried, size = 0, n

@@ -31,8 +31,20 @@ class DrawSearch(CandidateGenerator):
     known families add up to a better DAG than the best, that DAG is proposed alone: it costs no
     fit. It needs `ThompsonSampling` on a `ScoreModel` with a node-wise surrogate.
 
+    Args:
+        space: The legal DAGs. Its rank does not limit the search.
+        seed: The source of all randomness.
+
     Attributes:
         spread: What the draws' distance from the posterior mean is multiplied by.
+
+    Example:
+        >>> from botorch_causal.models import ContinualTrainer, NodeGPs
+        >>> from botorch_causal.optim import AskTellLoop
+        >>> from botorch_causal.scores import RemoteScore
+        >>> trainer, generator = ContinualTrainer(NodeGPs(4)), DrawSearch(SearchSpace(4))
+        >>> AskTellLoop(RemoteScore(4), trainer, generator).ask(2).adjacency.shape
+        torch.Size([2, 4, 4])
     """
 
     def __init__(self, space: SearchSpace, *, seed: int = 0) -> None:
@@ -75,7 +87,7 @@ class DrawSearch(CandidateGenerator):
         if found:
             return Candidates(torch.from_numpy(np.stack(found)))
         self.spread = 1.0
-        z = self._random_points(n, ledger)
+        z = self.random_points(n, ledger)
         return Candidates(self.space.decode(z).cpu(), z.cpu())
 
     def _extremes(self) -> list[np.ndarray]:

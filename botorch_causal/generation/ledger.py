@@ -30,6 +30,13 @@ class Ledger:
         best: The best DAG, or None.
         best_score: Its score.
         centre: The best point that has a z, or None.
+        centre_score: Its score.
+
+    Example:
+        >>> ledger, dags = Ledger(), torch.tensor([[[0, 0], [0, 0]], [[0, 1], [0, 0]]])
+        >>> ledger.record(dags, torch.tensor([-7.0, -4.0]))
+        >>> len(ledger.seen), ledger.best_score
+        (2, -4.0)
     """
 
     def __init__(self, families: Replay | None = None) -> None:
@@ -37,7 +44,7 @@ class Ledger:
         self.seen: set[bytes] = set()
         self.best: Tensor | None = None
         self.centre: Tensor | None = None
-        self.best_score = self._centre_score = -np.inf
+        self.best_score = self.centre_score = -np.inf
 
     def record(self, adjacency: Tensor, scores: Any, z: Tensor | None = None) -> None:
         """Note `b x d x d` DAGs, their `b` total scores and, if they have them, their points."""
@@ -46,8 +53,14 @@ class Ledger:
         score = float(scores[top])
         if score > self.best_score:
             self.best, self.best_score = adjacency[top].bool().cpu().clone(), score
-        if z is not None and score > self._centre_score:
-            self.centre, self._centre_score = z[top].cpu().clone(), score
+        if z is not None and score > self.centre_score:
+            self.centre, self.centre_score = z[top].cpu().clone(), score
+
+    def revise(self, best_score: float) -> None:
+        """Change the best DAG's score, as when its families have been observed again."""
+        if self.centre_score == self.best_score:
+            self.centre_score = best_score
+        self.best_score = best_score
 
     def state_dict(self) -> dict[str, Any]:
         """Everything but `families`, which has its own."""
@@ -57,10 +70,11 @@ class Ledger:
             "best": self.best,
             "best_score": self.best_score,
             "centre": self.centre,
-            "centre_score": self._centre_score,
+            "centre_score": self.centre_score,
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Go back to a snapshot from `state_dict`."""
         self.seen = {row.tobytes() for row in state["seen"].numpy()}
         self.best, self.best_score = state["best"], state["best_score"]
-        self.centre, self._centre_score = state["centre"], state["centre_score"]
+        self.centre, self.centre_score = state["centre"], state["centre_score"]

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import nullcontext
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from botorch.acquisition import AcquisitionFunction
+from botorch.models.model import Model
 from torch import Tensor
 
 from botorch_causal.compiled import jit
@@ -14,6 +15,7 @@ from botorch_causal.deadline import check_deadline
 from botorch_causal.generation.base import CandidateGenerator, Candidates
 from botorch_causal.generation.ledger import Ledger, digests
 from botorch_causal.hardware import one_thread_each
+from botorch_causal.models.surrogate import GraphModel, like_of
 from botorch_causal.spaces import SearchSpace, Tau
 
 _CHANGED_COORDINATES = 20
@@ -27,16 +29,29 @@ class TrustRegion(CandidateGenerator):
     The first batch is a Latin hypercube over the whole cube, as is any part of a batch that the
     pool cannot fill with new DAGs. The pool is made and scored a chunk at a time, so memory does
     not grow with its size. An acquisition whose `thread_safe` is true is called from each of
-    torch's threads at once.
+    torch's threads at once. If the best DAG came without a point, as a warm start does, the box
+    moves to its `SearchSpace.encode`.
 
     Args:
         space: The cube.
         n_candidates: The size of the pool.
-        chunk_size: Candidates scored at once; by default what suits the device's caches.
+        inputs: What the acquisition function is called on: "points", or "adjacency" for
+            flattened DAGs. By default it is points if the model holds a `Tau` anywhere, and
+            otherwise DAGs. A stock model that was fitted to bare points needs "points".
+        chunk_size: Candidates scored at once. The default suits the device's caches, and is far
+            smaller for stock models, since a GP copies its training inputs for each candidate.
         seed: The source of all randomness.
 
     Attributes:
         side: The box's side, where the cube's is 1.
+
+    Example:
+        >>> from botorch_causal.acquisition import RandomAcquisition
+        >>> from botorch_causal.models import DropoutNets
+        >>> space = SearchSpace(4)
+        >>> acquisition = RandomAcquisition(DropoutNets(4, space.tau), seed=0)
+        >>> TrustRegion(space, n_candidates=100).generate(acquisition, 3, Ledger()).z.shape
+        torch.Size([3, 36])
     """
 
     def __init__(
@@ -44,20 +59,27 @@ class TrustRegion(CandidateGenerator):
         space: SearchSpace,
         *,
         n_candidates: int = 100_000,
+        inputs: Literal["points", "adjacency"] | None = None,
         chunk_size: int | None = None,
         seed: int = 0,
     ) -> None:
         super().__init__(space, seed=seed)
-        self.n_candidates = n_candidates
+        if inputs not in ("points", "adjacency", None):
+            raise ValueError(f"inputs must be 'points', 'adjacency' or None, not {inputs!r}")
+        self.n_candidates, self.inputs = n_candidates, inputs
         d = space.n_nodes
         floats = 1 << (27 if space.device.type == "cuda" else 21)
         self.chunk_size = chunk_size or max(32, floats // (d * (d + 32)))
+        self._stock_chunk_size = chunk_size or max(8, (floats >> 8) // d**2)
         self.side, self._streak = 1.0, 0
 
     @torch.no_grad()
     def generate(self, acquisition: AcquisitionFunction, n: int, ledger: Ledger) -> Candidates:
+        if ledger.best is not None and ledger.centre_score < ledger.best_score:
+            ledger.centre = self.space.encode(ledger.best).cpu()
+            ledger.centre_score = ledger.best_score
         found = [] if ledger.centre is None else self._best_of_pool(acquisition, n, ledger)
-        z = torch.cat([*found, self._random_points(n - len(found), ledger)])
+        z = torch.cat([*found, self.random_points(n - len(found), ledger)])
         return Candidates(self.space.decode(z).cpu(), z.cpu())
 
     def _best_of_pool(
@@ -83,21 +105,38 @@ class TrustRegion(CandidateGenerator):
         ledger.seen.update(leaders)
         return [point for _, point in leaders.values()]
 
+    def _takes_points(self, model: Model) -> bool:
+        if self.inputs is not None:
+            return self.inputs == "points"
+        holds_tau = any(isinstance(part, Tau) for part in model.modules())
+        if (
+            not (holds_tau or isinstance(model, GraphModel))
+            and self.space.dim == self.space.n_nodes**2
+        ):
+            raise ValueError(
+                f"a point and a flattened DAG both have {self.space.dim} entries here, so say "
+                "which the model takes: TrustRegion(space, inputs='points') or 'adjacency'"
+            )
+        return holds_tau
+
     def _scored_blocks(
         self, acquisition: AcquisitionFunction, centre: Tensor
     ) -> Iterator[tuple[Tensor, Tensor]]:
         """The pool and its acquisition values, a few thousand points at a time."""
         model = acquisition.model
-        takes_points = isinstance(getattr(model, "tau", getattr(model, "input_transform", 0)), Tau)
-        like = next(model.parameters(), centre)
+        takes_points, like = self._takes_points(model), like_of(model, centre.to(self.space.device))
+        chunk = self.chunk_size if isinstance(model, GraphModel) else self._stock_chunk_size
 
         @torch.no_grad()
         def scored(size: int, seed: int) -> tuple[Tensor, Tensor]:
             points = self.perturb(centre, size, np.random.default_rng(seed))
-            inputs = (
-                z if takes_points else self.space.tau(z) for z in points.split(self.chunk_size)
-            )
-            return points, torch.cat([acquisition(X.to(like)[:, None]) for X in inputs])
+            inputs = (z if takes_points else self.space.tau(z) for z in points.split(chunk))
+            try:
+                return points, torch.cat([acquisition(X.to(like)[:, None]) for X in inputs])
+            except RuntimeError as error:
+                given = "points" if takes_points else "adjacency"
+                error.add_note(f"TrustRegion called the acquisition with inputs={given!r}.")
+                raise
 
         block = self.chunk_size * max(1, min(8, 4096 // self.chunk_size))
         sizes = np.diff([*range(0, self.n_candidates, block), self.n_candidates]).tolist()

@@ -5,11 +5,13 @@ from botorch_causal.models.dropout import DirectDropoutNet, DropoutNets
 from botorch_causal.models.gp import DirectGP, NodeGPs
 from botorch_causal.models.replay import Batch, Replay
 from botorch_causal.models.sparse_gp import SparseNodeGPs
+from botorch_causal.models.stock import BoTorchSurrogate
 from botorch_causal.models.surrogate import Draw, Surrogate
 from botorch_causal.models.trainers import ContinualTrainer, FullRetrainer
 
 __all__ = [
     "Batch",
+    "BoTorchSurrogate",
     "ContinualTrainer",
     "DirectDropoutNet",
     "DirectGP",

@@ -12,6 +12,8 @@ from botorch_causal.models.dropout_posterior import DropoutPosterior, Head
 from botorch_causal.models.masks import dropout_masks
 from botorch_causal.models.replay import Batch, Replay
 from botorch_causal.models.surrogate import ALL, Draw, Surrogate
+from botorch_causal.scores import FamilyStore, Score
+from botorch_causal.scores.families import from_masks
 from botorch_causal.spaces import Tau
 
 _NORM_EPSILON = 1e-5
@@ -36,7 +38,17 @@ class DropoutNets(Surrogate):
             uncertainty of a Bayesian linear regression on the hidden units, which grows there.
             Draws made for each point use dropout alone.
         gaussian: Approximate the masks by normal numbers of the same mean and variance.
+        proxy: A fitted cheap score. A multiple of its local values is the prior mean, and the
+            nets learn the remainder. Each family that is predicted costs a fit of the proxy.
         seed: For the initial weights.
+
+    Attributes:
+        proxy_weight: That multiple, learnt by least squares; None without a proxy.
+
+    Example:
+        >>> nets = DropoutNets(3, n_hidden=8)
+        >>> nets.posterior(torch.zeros(5, 1, 9)).rsample(torch.Size([100])).shape
+        torch.Size([100, 5, 1, 3])
     """
 
     training_defaults: ClassVar[dict[str, Any]] = {
@@ -48,6 +60,7 @@ class DropoutNets(Surrogate):
     head_weight: Tensor
     head_bias: Tensor
     head_root: Tensor | None
+    proxy_weight: Tensor | None
 
     def __init__(
         self,
@@ -58,13 +71,18 @@ class DropoutNets(Surrogate):
         dropout: float = 0.1,
         bayesian_head: bool = True,
         gaussian: bool = False,
+        proxy: Score | None = None,
         seed: int = 0,
     ) -> None:
         super().__init__(n_nodes, tau)
         if not 0 <= dropout < 1:
             raise ValueError(f"dropout must be at least 0 and under 1, not {dropout}")
+        if proxy is not None and (self.direct or proxy.costly or proxy.n_nodes != n_nodes):
+            raise ValueError(
+                f"a proxy must be a cheap score on {n_nodes} nodes, and the nets must be node-wise"
+            )
         keep_freed_memory()
-        self.dropout, self.gaussian = dropout, gaussian
+        self.dropout, self.gaussian, self.proxy = dropout, gaussian, proxy
         k, h = self.num_outputs, n_hidden
         self.input_weight = nn.Parameter(torch.empty(k, self.width, h))
         self.input_bias = nn.Parameter(torch.empty(k, 1, h))
@@ -76,9 +94,11 @@ class DropoutNets(Surrogate):
         self.register_buffer("head_weight", self.output_weight.detach().clone())
         self.register_buffer("head_bias", torch.zeros(k))
         self.register_buffer("head_root", torch.zeros(k, h + 1, h + 1) if bayesian_head else None)
+        self.register_buffer("proxy_weight", None if proxy is None else torch.ones(()))
 
     @torch.no_grad()
     def reset_parameters(self, rng: np.random.Generator) -> None:
+        """Draw new initial weights."""
         h = self.output_weight.shape[-1]
         fan_ins = (self.input_weight, self.width), (self.input_bias, self.width)
         for parameter, fan_in in (*fan_ins, (self.output_weight, h), (self.output_bias, h)):
@@ -88,6 +108,7 @@ class DropoutNets(Surrogate):
 
     @property
     def head(self) -> Head:
+        """The last layer, as the last update left it."""
         return Head(self.head_weight, self.head_bias, self.dropout, self.gaussian, self.head_root)
 
     @property
@@ -102,11 +123,37 @@ class DropoutNets(Surrogate):
     def _first_layer(self, dtype: torch.dtype) -> Tensor:
         return torch.cat([self.input_weight, self.input_bias], dim=1).to(dtype)
 
+    def _proxy_values(self, features: Tensor, outputs: Tensor | slice = ALL) -> Tensor:
+        """The proxy's `k x m` local values. They are not kept: a pool has millions."""
+        assert self.proxy is not None
+        k, m, d = features.shape
+        nodes = torch.arange(d, device=features.device)[outputs].repeat_interleave(m)
+        families = from_masks(nodes.cpu().numpy(), features.bool().reshape(-1, d).cpu().numpy())
+        compute = self.proxy.compute
+        values = FamilyStore(d).fill(families, lambda distinct: [(distinct, compute(distinct))])
+        return self.like.new_tensor(values).view(k, m)
+
+    def _remainder(self, batch: Batch) -> tuple[Batch, Tensor | None]:
+        """The batch less the multiple of the proxy that explains most of it, and that multiple."""
+        if self.proxy is None:
+            return batch, None
+        guesses = self._proxy_values(batch.inputs)
+        x, y = ((v - v.mean(1, keepdim=True)) * batch.real for v in (guesses, batch.targets))
+        # Until some node has two results, the weight stays at 1.
+        weight = ((x * y).sum() + _LEAST_ERROR) / (x.square().sum() + _LEAST_ERROR)
+        return batch._replace(targets=batch.targets - weight * guesses), weight
+
     def posterior_at(self, adjacency: Tensor) -> DropoutPosterior:
-        hidden = self.hidden(self.features(adjacency)).transpose(0, 1)
-        return DropoutPosterior(hidden.unflatten(0, adjacency.shape[:-2]), self.head)
+        """The posterior at `batch x q x d x d` DAGs."""
+        features, shape = self.features(adjacency), adjacency.shape[:-2]
+        hidden = self.hidden(features).transpose(0, 1).unflatten(0, shape)
+        if self.proxy_weight is None:
+            return DropoutPosterior(hidden, self.head)
+        offset = self.proxy_weight * self._proxy_values(features).T.unflatten(0, shape)
+        return DropoutPosterior(hidden, self.head, offset)
 
     def draw(self, rng: np.random.Generator, spread: float = 1.0, per_point: bool = False) -> Draw:
+        """One pass with dropout on; see `Surrogate.draw`."""
         head = self.head
         masks_per_point = per_point and not self.gaussian and spread == 1
         if masks_per_point:
@@ -117,6 +164,7 @@ class DropoutNets(Surrogate):
         weight, bias = head.weight.lerp(weight, spread), head.bias.lerp(bias, spread)
         if masks_per_point:
             weight /= 1 - self.dropout
+        proxy_weight = self.proxy_weight
         salt = int(rng.integers(1 << 62))
         dtype = self._noisy_dtype if masks_per_point else weight.dtype
         first, last = self._first_layer(dtype).detach(), weight[:, None].to(dtype)
@@ -128,11 +176,16 @@ class DropoutNets(Surrogate):
                 some = features[:, :8].bool().cpu().numpy().tobytes()
                 own_rng = np.random.default_rng([salt, crc32(some)])
                 hidden *= dropout_masks(hidden, self.dropout, own_rng)
-            return (last[outputs] @ hidden.mT)[:, 0] + bias[outputs, None]
+            drawn = (last[outputs] @ hidden.mT)[:, 0] + bias[outputs, None]
+            if proxy_weight is None:
+                return drawn
+            return drawn + proxy_weight * self._proxy_values(features, outputs)
 
         return values
 
     def loss(self, batch: Batch, rng: np.random.Generator) -> Tensor:
+        """The mean squared error on standardised targets, with dropout on."""
+        batch, _ = self._remainder(batch)
         hidden = _activations(batch.inputs, self._first_layer(self._noisy_dtype))
         # Batch norm undoes any common factor, so the masks need no rescaling.
         masks = dropout_masks(hidden, self.dropout, rng)
@@ -149,6 +202,8 @@ class DropoutNets(Surrogate):
 
     @torch.no_grad()
     def condition(self, batch: Batch, replay: Replay) -> None:
+        """Freeze the batch-norm statistics, and fit the Bayesian head."""
+        batch, self.proxy_weight = self._remainder(batch)
         # Running averages would lag behind at this learning rate, so measure afresh.
         hidden = self.hidden(batch.inputs)
         centre = hidden.mean(1)
@@ -170,7 +225,12 @@ class DropoutNets(Surrogate):
 
 
 class DirectDropoutNet(DropoutNets):
-    """One dropout net from the whole DAG to its total score."""
+    """One dropout net from the whole DAG to its total score, with `DropoutNets`' arguments.
+
+    Example:
+        >>> DirectDropoutNet(3).posterior(torch.zeros(5, 9)).mean.shape
+        torch.Size([5, 1])
+    """
 
     direct = True
 

@@ -49,10 +49,11 @@ class DropoutPosterior(Posterior):
     Args:
         hidden: `batch x q x k x h` activations before dropout.
         head: The last layer.
+        offset: A `batch x q x k` prior mean that the nets' outputs are added to.
     """
 
-    def __init__(self, hidden: Tensor, head: Head) -> None:
-        self.hidden, self.head = hidden, head
+    def __init__(self, hidden: Tensor, head: Head, offset: Tensor | float = 0.0) -> None:
+        self.hidden, self.head, self.offset = hidden, head, offset
 
     @property
     def device(self) -> torch.device:
@@ -80,7 +81,7 @@ class DropoutPosterior(Posterior):
     @property
     def mean(self) -> Tensor:
         """Exact, since the output is linear in the masks."""
-        return (self.hidden * self.head.weight).sum(-1) + self.head.bias
+        return (self.hidden * self.head.weight).sum(-1) + self.head.bias + self.offset
 
     @property
     def variance(self) -> Tensor:
@@ -88,16 +89,15 @@ class DropoutPosterior(Posterior):
         if self.head.root is None:
             return variance
         with_bias = torch.nn.functional.pad(self.hidden, (0, 1), value=1.0)
-        return variance + torch.einsum("...ki,kij->...kj", with_bias, self.head.root).square().sum(
-            -1
-        )
+        loadings = torch.einsum("...ki,kij->...kj", with_bias, self.head.root)
+        return variance + loadings.square().sum(-1)
 
     def rsample_from_base_samples(self, sample_shape: torch.Size, base_samples: Tensor) -> Tensor:
         # Samplers expand one draw over the batch; undo that, or memory grows with the batch.
         shared = tuple(slice(1 if step == 0 else None) for step in base_samples.stride()[:-2])
         weight, bias = self.head.sample(base_samples[shared])
         samples = torch.einsum("...qkh,...kh->...qk", self.hidden, weight) + bias.unsqueeze(-2)
-        return samples.expand(self._extended_shape(sample_shape))
+        return (samples + self.offset).expand(self._extended_shape(sample_shape))
 
     def rsample(self, sample_shape: torch.Size | None = None) -> Tensor:
         shape = torch.Size([1] if sample_shape is None else sample_shape)

@@ -6,65 +6,91 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from botorch_causal.scores import FamilyStore
+from botorch_causal.scores.families import from_masks
+
 _LEAST_PADDED = 256
+_CHUNK = 1 << 14
 
 
 class Batch(NamedTuple):
-    """`m` results for each of `k` outputs. An output with fewer is padded with repeats."""
+    """`m` results for each of `k` outputs. An output with fewer is padded with copies.
 
-    inputs: Tensor  # k x m x width, 0 or 1, as uint8: floats would be most of a step's traffic
-    targets: Tensor  # k x m
-    real: Tensor  # k x m: 1 for a result, 0 for padding
+    Attributes:
+        inputs: `k x m x width`, 0 or 1, as uint8: floats would be most of a step's traffic.
+        targets: `k x m` values.
+        real: `k x m`, 1 for a result and 0 for padding.
+        repeats: `k x m`, how many observations each target is the mean of.
+
+    Example:
+        >>> replay = Replay(n_outputs=2, width=2)
+        >>> replay.add(np.array([0, 0, 1]), np.array([[0, 0], [0, 1], [0, 0]]), np.ones(3))
+        >>> replay.everything(like=torch.empty(0)).real
+        tensor([[1., 1.],
+                [1., 0.]])
+    """
+
+    inputs: Tensor
+    targets: Tensor
+    real: Tensor
+    repeats: Tensor | float = 1.0
 
 
 class Replay:
-    """For each output, the distinct 0/1 inputs seen so far and their values, as packed bits.
+    """The results told so far: a `FamilyStore` that is read as batches of tensors.
 
-    For node-wise surrogates an output is a node and an input its parent vector.
+    An input that comes with several values is worth their mean. A value that equals the stored
+    one is not counted again, since DAGs share families and callers cache them.
+
+    Args:
+        n_outputs: How many regressions there are: one a node, or 1 for a direct surrogate.
+        width: The length of an input: a node's parent vector, or all of them side by side.
 
     Attributes:
-        counts: How many results each output has.
+        store: The distinct inputs and their values.
+        n_observations: How many values have been counted.
+
+    Example:
+        >>> replay, nodes, parents = Replay(2, 2), np.array([1, 1]), np.array([[1, 0], [1, 0]])
+        >>> replay.add(nodes, parents, np.array([3.0, 5.0]))
+        >>> replay.results(1)
+        (array([[ True, False]]), array([4.]))
     """
 
     def __init__(self, n_outputs: int, width: int) -> None:
-        self.width = width
-        self.counts = np.zeros(n_outputs, dtype=np.int64)
-        self._bits = np.zeros((n_outputs, 64, -(-width // 8)), dtype=np.uint8)
-        self._values = np.zeros((n_outputs, 64))
-        self._known: list[dict[bytes, float]] = [{} for _ in range(n_outputs)]
+        self.width, self.store = width, FamilyStore(n_outputs, width)
+        self._repeats: dict[int, int] = {}  # by row of the store, where that is over 1
+
+    @property
+    def counts(self) -> np.ndarray:
+        """How many distinct inputs each output has."""
+        return self.store.counts
+
+    @property
+    def n_observations(self) -> int:
+        return len(self.store) + sum(self._repeats.values()) - len(self._repeats)
 
     def add(self, outputs: np.ndarray, inputs: np.ndarray, values: np.ndarray) -> None:
-        """Store `m` outputs, `m x width` inputs and `m` values. A repeated input is ignored."""
+        """Store `m` outputs, their `m x width` inputs and their `m` finite values."""
         if not np.isfinite(values).all():
             output = outputs[np.argmin(np.isfinite(values))]
             raise ValueError(f"values must be finite, but one for output {output} is not")
-        bits = np.packbits(inputs, axis=-1)
-        new, slots = [], []
-        for row, (output, key, value) in enumerate(
-            zip(outputs.tolist(), _keys(bits), values.tolist(), strict=True)
-        ):
-            known = self._known[output]
-            if key not in known:
-                new.append(row)
-                slots.append(len(known))
-                known[key] = value
-        self.counts = np.array([len(known) for known in self._known])
-        if self.counts.max() > self._values.shape[1]:
-            extra = 2 * self.counts.max() - self._values.shape[1]
-            self._bits = np.pad(self._bits, ((0, 0), (0, extra), (0, 0)))
-            self._values = np.pad(self._values, ((0, 0), (0, extra)))
-        self._bits[outputs[new], slots], self._values[outputs[new], slots] = bits[new], values[new]
+        families = from_masks(outputs, inputs)
+        self.store.add(families, values)
+        rows, means = self.store.find(families), self.store.values
+        differs = ~np.isclose(values, means[rows], rtol=1e-12, atol=0)
+        pairs = zip(rows[differs].tolist(), values[differs].tolist(), strict=True)
+        for row, value in dict.fromkeys(pairs):
+            self._repeats[row] = self._repeats.get(row, 1) + 1
+            means[row] += (value - means[row]) / self._repeats[row]
 
     def lookup(self, outputs: np.ndarray, inputs: np.ndarray) -> np.ndarray:
-        """The stored value of each of `m x width` inputs, or NaN."""
-        keys = zip(outputs.tolist(), _keys(np.packbits(inputs, axis=-1)), strict=True)
-        return np.array([self._known[output].get(key, np.nan) for output, key in keys])
+        """The value of each of `m` outputs at its row of `m x width` inputs, or NaN."""
+        return self.store.lookup(from_masks(outputs, inputs))
 
     def results(self, output: int) -> tuple[np.ndarray, np.ndarray]:
         """One output's `m x width` boolean inputs and `m` values."""
-        count = self.counts[output]
-        inputs = np.unpackbits(self._bits[output, :count], axis=-1, count=self.width)
-        return inputs.view(bool), self._values[output, :count]
+        return self.store.results(output)
 
     def everything(self, like: Tensor) -> Batch:
         """All results, with the dtype and device of `like`."""
@@ -89,24 +115,38 @@ class Replay:
         return np.maximum(self.counts, 1)[:, None]
 
     def _gather(self, slots: np.ndarray, real: np.ndarray, like: Tensor) -> Batch:
-        rows = slots + self._values.shape[1] * np.arange(len(slots))[:, None]
-        bits = self._bits.reshape(-1, self._bits.shape[-1]).take(rows, axis=0)
-        inputs = torch.from_numpy(np.unpackbits(bits, axis=-1, count=self.width))
-        targets = like.new_tensor(self._values.take(rows))
-        return Batch(inputs.to(like.device), targets, like.new_tensor(real))
+        # An output with no results is padded with another's.
+        firsts = self.counts.cumsum() - self.counts
+        rows = self.store.by_node().take(firsts[:, None] + slots, mode="clip")
+        inputs = torch.from_numpy(self.store.masks(rows).view(np.uint8)).to(like.device)
+        targets = like.new_tensor(self.store.values.take(rows))
+        repeats = like.new_tensor(self._repeats_of(rows)) if self._repeats else 1.0
+        return Batch(inputs, targets, like.new_tensor(real), repeats)
+
+    def _repeats_of(self, rows: np.ndarray) -> np.ndarray:
+        repeats = np.ones(len(self.store), dtype=np.int32)
+        repeats[list(self._repeats)] = list(self._repeats.values())
+        return repeats[rows]
 
     def state_dict(self) -> dict[str, Any]:
-        stored = np.arange(self._values.shape[1]) < self.counts[:, None]
-        parts = {"counts": self.counts, "bits": self._bits[stored], "values": self._values[stored]}
-        return {name: torch.tensor(part) for name, part in parts.items()}
+        """A snapshot, output by output, with the inputs as packed bits."""
+        rows = self.store.by_node()
+        chunks = np.split(rows, range(_CHUNK, len(rows), _CHUNK))
+        parts = {
+            "counts": self.counts.copy(),
+            "bits": np.concatenate([np.packbits(self.store.masks(some), -1) for some in chunks]),
+            "values": self.store.values[rows],
+            "repeats": self._repeats_of(rows),
+        }
+        return {name: torch.from_numpy(part) for name, part in parts.items()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        for known in self._known:
-            known.clear()
-        outputs = np.repeat(np.arange(len(self._known)), state["counts"].numpy())
-        inputs = np.unpackbits(state["bits"].numpy(), axis=-1, count=self.width)
-        self.add(outputs, inputs, state["values"].numpy())
-
-
-def _keys(bits: np.ndarray) -> list[bytes]:
-    return np.ascontiguousarray(bits).view(f"V{bits.shape[-1]}")[:, 0].tolist()
+        """Go back to a snapshot from `state_dict`."""
+        self.store.clear()
+        outputs = np.repeat(np.arange(len(self.counts)), state["counts"].numpy())
+        for first in range(0, len(outputs), _CHUNK):
+            some = slice(first, first + _CHUNK)
+            inputs = np.unpackbits(state["bits"][some].numpy(), axis=-1, count=self.width)
+            self.store.add(from_masks(outputs[some], inputs), state["values"][some].numpy())
+        repeats = np.asarray(state.get("repeats", []))  # Version 1 has none.
+        self._repeats = {int(row): int(repeats[row]) for row in np.flatnonzero(repeats > 1)}

@@ -1,5 +1,7 @@
 """Node-wise GPs on inducing points, for long runs."""
 
+from typing import Any
+
 import torch
 from botorch.models.approximate_gp import ApproximateGPyTorchModel
 from botorch.models.model import Model
@@ -12,6 +14,7 @@ from torch import Tensor
 
 from botorch_causal.models.gp import NUGGET, NodeGPs
 from botorch_causal.models.replay import Batch, Replay
+from botorch_causal.models.surrogate import GraphModel
 from botorch_causal.spaces import Tau
 
 
@@ -25,13 +28,20 @@ class SparseNodeGPs(NodeGPs):
         n_nodes: `d`.
         tau: The input transform, if `posterior` is to take points of a `SearchSpace`.
         n_inducing: Inducing parent sets for each node.
+        settings: `covar_module`, `likelihood` and `noise_variance`, as for `NodeGPs`.
+
+    Example:
+        >>> SparseNodeGPs(3, n_inducing=4).posterior(torch.zeros(5, 9)).mean.shape
+        torch.Size([5, 3])
     """
 
     whitened_mean: Tensor
     whitened_root: Tensor
 
-    def __init__(self, n_nodes: int, tau: Tau | None = None, *, n_inducing: int = 128) -> None:
-        super().__init__(n_nodes, tau)
+    def __init__(
+        self, n_nodes: int, tau: Tau | None = None, *, n_inducing: int = 128, **settings: Any
+    ) -> None:
+        super().__init__(n_nodes, tau, **settings)
         self.n_inducing = n_inducing
         self.noise.fill_(NUGGET)
         self.register_buffer("whitened_mean", torch.zeros_like(self.targets))
@@ -39,7 +49,9 @@ class SparseNodeGPs(NodeGPs):
 
     @torch.no_grad()
     def condition(self, batch: Batch, replay: Replay) -> None:
-        inputs, targets, real = results = replay.everything(self.scale)
+        """Choose the inducing sets, and summarise every result so far at them."""
+        results = replay.everything(self.scale)
+        inputs, targets, real, _ = results
         chosen = self._inducing_slots(results)
         support = inputs.take_along_dim(chosen[..., None], 1)
         self._condition_exactly(Batch(support, targets.gather(1, chosen), real.gather(1, chosen)))
@@ -48,8 +60,12 @@ class SparseNodeGPs(NodeGPs):
         loadings = torch.linalg.solve_triangular(
             root, self.covariance(support, inputs), upper=False
         )
-        unexplained = (1 - loadings.square().sum(1)).clamp_min(0)
-        weighted = loadings * (real / (NUGGET + unexplained))[:, None]
+        unexplained = (
+            self.kernel(inputs.to(root), diag=True) - loadings.square().sum(1)
+        ).clamp_min(0)
+        weighted = (
+            loadings * (real / (self._noise_of(results, self.scale**2) + unexplained))[:, None]
+        )
         precision = weighted @ loadings.mT + torch.eye(chosen.shape[1]).to(root)
         covariance = torch.cholesky_inverse(torch.linalg.cholesky(precision))
         standardised = (targets - self.shift) / self.scale
@@ -64,7 +80,10 @@ class SparseNodeGPs(NodeGPs):
         priority = (1 + evenly).expand_as(results.real).scatter(1, best, 2.0)
         return (priority * results.real).topk(size).indices
 
+    condition_on_observations = GraphModel.condition_on_observations  # type: ignore[assignment]
+
     def as_botorch(self) -> Model:
+        """The stock variational model behind `posterior`, on standardised targets."""
         model = _InducingGP(self.kernel, self.support, self.whitened_mean, self.whitened_root)
         return ApproximateGPyTorchModel(model, GaussianLikelihood()).to(self.scale)
 

@@ -30,6 +30,14 @@ class ContinualTrainer:
 
     Attributes:
         replay: Every distinct result so far.
+
+    Example:
+        >>> from botorch_causal.models import NodeGPs
+        >>> trainer = ContinualTrainer(NodeGPs(2))
+        >>> dags = torch.tensor([[[0, 0], [0, 0]], [[0, 1], [0, 0]]])
+        >>> trainer.update(dags, [[-5.0, -9.0], [-5.0, -2.0]])
+        >>> trainer.surrogate.posterior(dags.flatten(-2)).mean.round().tolist()
+        [[-5.0, -9.0], [-5.0, -2.0]]
     """
 
     def __init__(
@@ -56,7 +64,7 @@ class ContinualTrainer:
                 f"{self.replay_size}"
             )
         self.replay = Replay(surrogate.num_outputs, surrogate.width)
-        self._learnt = self.replay.counts.copy()
+        self._learnt, self._n_observed = self.replay.counts.copy(), 0
         self._rng = np.random.default_rng(seed)
 
     @cached_property
@@ -78,12 +86,12 @@ class ContinualTrainer:
         """`add` the results, if any are given, and train on all that is new in the replay."""
         if adjacency is not None:
             self.add(adjacency, values)
-        if (self.replay.counts == self._learnt).all():
+        if self.replay.n_observations == self._n_observed:
             return
         with torch.enable_grad():
             batch = self._train()
         self.surrogate.condition(batch, self.replay)
-        self._learnt = self.replay.counts.copy()
+        self._learnt, self._n_observed = self.replay.counts.copy(), self.replay.n_observations
 
     def _train(self) -> Batch:
         return self._take_steps(self.n_steps, self._learnt)
@@ -115,6 +123,7 @@ class ContinualTrainer:
             "adam": deepcopy(self._adam.state_dict()["state"]) if self.n_steps else {},
             "replay": self.replay.state_dict(),
             "learnt": self._learnt.tolist(),
+            "n_observed": self._n_observed,
             "rng": self._rng.bit_generator.state,
         }
 
@@ -128,6 +137,7 @@ class ContinualTrainer:
         self._load_moments(moments)
         self.replay.load_state_dict(state["replay"])
         self._learnt = np.array(state["learnt"])
+        self._n_observed = state.get("n_observed", sum(state["learnt"]))
         self._rng.bit_generator.state = state["rng"]
 
 

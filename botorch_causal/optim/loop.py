@@ -45,6 +45,18 @@ class AskTellLoop:
         ledger: The DAGs seen, the best one and its score.
         n_evals: DAGs whose results have come back.
         n_evals_at_best: `n_evals` when the best score last rose.
+
+    Example:
+        >>> from botorch_causal.generation import DrawSearch
+        >>> from botorch_causal.models import NodeGPs
+        >>> from botorch_causal.scores import RemoteScore
+        >>> from botorch_causal.spaces import SearchSpace
+        >>> trainer, generator = ContinualTrainer(NodeGPs(3)), DrawSearch(SearchSpace(3))
+        >>> loop = AskTellLoop(RemoteScore(3), trainer, generator)
+        >>> batch = loop.ask(2)
+        >>> loop.tell(batch, batch.adjacency.sum(-2))  # Each parent is worth 1.
+        >>> loop.ledger.best_score
+        3.0
     """
 
     def __init__(
@@ -66,6 +78,16 @@ class AskTellLoop:
         self.n_evals = self.n_evals_at_best = self._n_evals_at_ask = 0
         self._pending: dict[bytes, tuple[Tensor, Tensor | None]] = {}
         self._rng = np.random.default_rng(seed)
+
+    @property
+    def pending(self) -> Candidates:
+        """The DAGs that were asked for and not yet told, as for an acquisition's `X_pending`."""
+        d, pairs = self.score.n_nodes, self._pending.values()
+        if not pairs:
+            return Candidates(torch.zeros(0, d, d, dtype=torch.bool))
+        points = [z for _, z in pairs if z is not None]
+        z = torch.stack(points) if len(points) == len(pairs) else None
+        return Candidates(torch.stack([dag for dag, _ in pairs]), z)
 
     def ask(self, n: int | None = None) -> Candidates:
         """Up to `n` DAGs never asked for or told. An empty batch means the space is used up."""
@@ -100,11 +122,11 @@ class AskTellLoop:
         for index, key in enumerate(keys):
             if key not in self._pending and not is_acyclic(adjacency[index].numpy()):
                 raise ValueError(f"graph {index} has a cycle")
-        nodes = np.tile(np.arange(d), len(adjacency))
-        self._families.add(nodes, adjacency.mT.reshape(-1, d).numpy(), local.numpy().ravel())
-        totals = self.score.combine(local, adjacency.double())
         if self.trainer.surrogate.direct:
-            self.trainer.add(adjacency, totals)
+            self.trainer.add(adjacency, self.score.combine(local, adjacency.double()))
+        self._families.add(*_families_of(adjacency), local.numpy().ravel())
+        self._revise_best()
+        totals = self._totals(adjacency)
         # An illegal DAG teaches the surrogate, but must not become the answer.
         legal = self.generator.space.constraints.admits(adjacency.numpy())
         before = self.ledger.best_score
@@ -124,10 +146,21 @@ class AskTellLoop:
             raise ValueError(f"node {node} with parents {members} is not a family on {d} nodes")
         mask = np.isin(np.arange(d), members)
         self._families.add(np.array([node]), mask[None], np.array([value], dtype=np.float64))
+        self._revise_best()
         for adjacency, _ in list(self._pending.values()):
             values = self._families.lookup(np.arange(d), adjacency.numpy().T)
             if not np.isnan(values).any():
                 self.tell(adjacency, values)
+
+    def _totals(self, adjacency: Tensor) -> Tensor:
+        """The scores of `b x d x d` told DAGs, from the mean of each family's values."""
+        local = torch.from_numpy(self._families.lookup(*_families_of(adjacency)))
+        return self.score.combine(local.view(adjacency.shape[:-1]), adjacency.double())
+
+    def _revise_best(self) -> None:
+        known = self._families
+        if self.ledger.best is not None and known.n_observations > len(known.store):
+            self.ledger.revise(float(self._totals(self.ledger.best[None])))
 
     def step(self, n: int | None = None) -> int:
         """Ask, score here, and tell. Returns how many DAGs were scored."""
@@ -156,8 +189,15 @@ class AskTellLoop:
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Go back to a snapshot from `state_dict`, in a loop that was built the same way."""
         for name, part in self._parts().items():
             part.load_state_dict(state[name])
         self.n_evals, self.n_evals_at_best, self._n_evals_at_ask = state["counts"]
         self._pending = {digests(dag[None])[0]: (dag, z) for dag, z in state["pending"]}
         self._rng.bit_generator.state = state["rng"]
+
+
+def _families_of(adjacency: Tensor) -> tuple[np.ndarray, np.ndarray]:
+    """The `b d` nodes and `b d x d` parent masks of `b x d x d` DAGs."""
+    d = adjacency.shape[-1]
+    return np.tile(np.arange(d), len(adjacency)), adjacency.mT.reshape(-1, d).numpy()

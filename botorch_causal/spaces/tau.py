@@ -22,6 +22,11 @@ class Tau(InputTransform):
     Args:
         constraints: The legal DAGs.
         rank: `k`, or None for full rank.
+
+    Example:
+        >>> tau = Tau(Constraints.free(2), rank=None)
+        >>> tau(torch.tensor([[-1.0, 1.0, 0.5]]))  # Node 0 is lower, and the affinity is positive.
+        tensor([[0., 1., 0., 0.]])
     """
 
     allowed: Tensor
@@ -87,7 +92,20 @@ class Tau(InputTransform):
 
 
 def to_adjacency(X: Tensor, n_nodes: int, tau: Tau | None) -> Tensor:
-    """A model's input as `... x d x d` DAGs: points under `tau`, else flattened matrices."""
+    """Read a model's input as DAGs.
+
+    Args:
+        X: `... x dim` points if there is a `tau`, else `... x d^2` matrices flattened by rows.
+        n_nodes: `d`.
+        tau: The model's input transform, or None.
+
+    Returns:
+        `... x d x d` DAGs, as 0 and 1 in the dtype of `X`.
+
+    Example:
+        >>> to_adjacency(torch.tensor([0, 1, 0, 0]), 2, None).tolist()
+        [[0, 1], [0, 0]]
+    """
     if tau is not None:
         return tau.decode(X)
     if X.shape[-1] != n_nodes**2:

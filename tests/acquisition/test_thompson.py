@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 import torch
 from botorch.acquisition import MCAcquisitionFunction
+from botorch.optim import optimize_acqf_discrete
 
 from botorch_causal.acquisition import RandomAcquisition, ScoreObjective, ThompsonSampling
 from botorch_causal.datasets import random_dag, simulate_linear
+from botorch_causal.hardware import seeded
 from botorch_causal.models import ContinualTrainer, DropoutNets, NodeGPs, ScoreModel
 from botorch_causal.scores import EqualVarianceBIC, LinearBIC
 from botorch_causal.spaces import SearchSpace
@@ -16,7 +18,7 @@ POINTS = SPACE.sample(20, seed=1)[:, None]
 
 
 def trained(surrogate):
-    score, dags = LinearBIC().fit(DATA), SPACE.decode(SPACE.sample(12))
+    score, dags = LinearBIC().fit(DATA), SPACE.decode(SPACE.sample(12, seed=0))
     ContinualTrainer(surrogate).update(dags, score.local_values(dags))
     return ScoreModel(surrogate, score).requires_grad_(False)
 
@@ -39,7 +41,7 @@ def test_the_objective_of_true_local_values_is_the_score(kind):
 
 def test_each_candidate_gets_its_own_sample():
     model = trained(DropoutNets(D, SPACE.tau, bayesian_head=False))
-    acquisition = ThompsonSampling(model)
+    acquisition = ThompsonSampling(model, seed=0)
     assert isinstance(acquisition, MCAcquisitionFunction)
     same = POINTS[:1].expand(2000, 1, -1)
     first, second = acquisition(same), ThompsonSampling(model, seed=1)(same)
@@ -61,7 +63,7 @@ def test_one_draw_serves_all_candidates_when_asked(kind):
 @pytest.mark.parametrize("kind", [DropoutNets, NodeGPs])
 def test_any_model_is_sampled_through_its_posterior_and_an_objective(kind):
     model = trained(kind(D, SPACE.tau))
-    acquisition = ThompsonSampling(model.surrogate, ScoreObjective(model.score, SPACE.tau))
+    acquisition = ThompsonSampling(model.surrogate, ScoreObjective(model.score, SPACE.tau), seed=0)
     assert_samples_of(model.posterior(POINTS[0]), acquisition(POINTS[:1].expand(500, 1, -1)))
 
 
@@ -76,3 +78,19 @@ def test_the_seed_alone_decides_the_values(kind):
 def test_joint_candidates_are_refused():
     with pytest.raises(AssertionError, match="q=1"):
         ThompsonSampling(trained(DropoutNets(D, SPACE.tau)))(POINTS.view(10, 2, -1))
+
+
+@pytest.mark.parametrize("kind", [ThompsonSampling, RandomAcquisition])
+def test_without_a_seed_each_instance_differs_and_torchs_seed_decides(kind):
+    model, runs = trained(DropoutNets(D, SPACE.tau)), []
+    for _ in range(2):
+        with seeded(0):
+            runs.append(torch.stack([kind(model)(POINTS) for _ in range(2)]))
+    assert runs[0].equal(runs[1]) and not runs[0][0].equal(runs[0][1])
+
+
+@pytest.mark.parametrize("kind", [ThompsonSampling, RandomAcquisition])
+def test_a_pending_dag_is_not_chosen_again(kind):
+    model, twins = trained(DropoutNets(D, SPACE.tau)), torch.cat([POINTS[:3], POINTS[:3] / 2])
+    chosen, _ = optimize_acqf_discrete(kind(model, seed=0), 3, twins[:, 0])
+    assert len(SPACE.decode(chosen).unique(dim=0)) == 3

@@ -152,3 +152,30 @@ def test_the_bayesian_head_mends_over_confidence_far_from_the_data():
 def test_an_impossible_dropout_rate_is_refused(dropout):
     with pytest.raises(ValueError, match="dropout must be"):
         DropoutNets(3, dropout=dropout)
+
+
+@torch.no_grad()
+def test_a_proxy_is_weighed_by_what_it_explains():
+    def score_of(graph_seed, rows):
+        data = simulate_linear(random_dag(12, 2, random_state=graph_seed), 400, random_state=0).data
+        return LinearBIC().fit(data[rows])
+
+    score, space = score_of(0, slice(None)), SearchSpace(12)
+    seen, unseen = space.decode(space.sample(80)).chunk(2)
+    true = torch.tensor(score.local_values(unseen))
+
+    def learn(proxy):
+        nets = DropoutNets(12, proxy=proxy)
+        trainer = ContinualTrainer(nets)
+        for dags in seen.chunk(4):
+            trainer.update(dags, score.local_values(dags))
+        mean = nets.posterior(unseen.flatten(-2)).mean
+        drawn = nets.draw(np.random.default_rng(0), 0.0)(nets.features(unseen)[3:5], slice(3, 5))
+        torch.testing.assert_close(drawn.T, mean[:, 3:5], rtol=1e-4, atol=0.01)
+        return (mean - true).square().mean(), nets.proxy_weight
+
+    (alone, _), (helped, weight), (misled, _) = map(
+        learn, [None, score_of(0, slice(200)), score_of(1, slice(None))]
+    )
+    assert weight == pytest.approx(2, abs=0.1)  # Half of the rows give half of each value.
+    assert helped < 0.1 * alone and misled < 1.5 * alone

@@ -3,6 +3,8 @@ import numpy as np
 import pytest
 import torch
 from botorch.models import SingleTaskGP
+from gpytorch.kernels import MaternKernel, ScaleKernel
+from gpytorch.likelihoods import GaussianLikelihood
 
 from botorch_causal.models import ContinualTrainer, NodeGPs, SparseNodeGPs
 from botorch_causal.models.gp import NUGGET
@@ -15,7 +17,7 @@ QUERIES = SPACE.decode(SPACE.sample(5, seed=9)).double()
 
 def train(surrogate):
     """Nodes end with unequal numbers of results, so the batch is padded."""
-    dags, trainer = SPACE.decode(SPACE.sample(30)).double(), ContinualTrainer(surrogate)
+    dags, trainer = SPACE.decode(SPACE.sample(30, seed=0)).double(), ContinualTrainer(surrogate)
     weights = torch.tensor(np.random.default_rng(0).normal(size=(D, D)))
     trainer.update(dags, 40 + 7 * (dags * weights).sum(-2).tanh())
     assert len(set(trainer.replay.counts)) > 1
@@ -119,3 +121,59 @@ def test_known_values_are_reproduced(kind):
     batch, gps = trainer.replay.everything(QUERIES), trainer.surrogate
     errors = gps.draw(np.random.default_rng(0))(batch.inputs.double()) - batch.targets
     assert errors.abs().max() < 0.1 * gps.scale
+
+
+@pytest.mark.parametrize("kind", [NodeGPs, SparseNodeGPs])
+@pytest.mark.parametrize("name", ["argument", "kernel", "covar_module"])
+def test_another_kernel_is_learnt_and_used(kind, name):
+    kernel = ScaleKernel(MaternKernel(nu=0.5)).double()
+    gps = kind(D, covar_module=kernel if name == "argument" else None)
+    if name != "argument":
+        setattr(gps, name, kernel)
+    trainer = train(gps)
+    assert gps.covar_module.base_kernel.raw_lengthscale != 0
+    with torch.no_grad():
+        (x, y), new = results(trainer, 0), QUERIES[..., 0]
+        cross = gps.kernel(new, x).to_dense()
+        gain = cross @ (gps.kernel(x).to_dense() + NUGGET * eye(x)).inverse()
+        mean = gps.shift + gain @ (y - gps.shift)
+        drawn = gps.draw(np.random.default_rng(0), spread=0)(new[None], torch.tensor([0]))
+        torch.testing.assert_close(drawn[0], mean, rtol=0, atol=0.01)
+    gps.reset_parameters(None)
+    assert gps.covar_module.base_kernel.raw_lengthscale == 0
+
+
+def test_a_likelihood_learns_the_noise():
+    dags, rng = SPACE.decode(SPACE.sample(100, seed=0)).double(), np.random.default_rng(0)
+    trainer = ContinualTrainer(NodeGPs(D, likelihood=GaussianLikelihood()), n_steps=60)
+    for dag in dags:  # Each family is observed once.
+        new = np.isnan(trainer.replay.lookup(np.arange(D), dag.T.numpy()))
+        values = 3 * dag.sum(0).numpy() + rng.normal(size=D)
+        trainer.replay.add(np.flatnonzero(new), dag.T.numpy()[new], values[new])
+    trainer.update()
+    plain, noisy = (
+        trainer.surrogate.posterior(QUERIES.flatten(-2), None, x) for x in (False, True)
+    )
+    assert ((noisy.variance - plain.variance).sqrt() - 1).abs().max() < 0.3
+
+
+@pytest.mark.parametrize("kind", [NodeGPs, SparseNodeGPs])
+def test_a_known_noise_averages_away_over_repeats(kind):
+    trainer, X = train(kind(D, noise_variance=4.0)), QUERIES[:1].flatten(-2)
+    trainer.update(QUERIES[:1].expand(400, D, D), np.random.default_rng(0).normal(40, 2, (400, D)))
+    plain, noisy = (trainer.surrogate.posterior(X, observation_noise=x) for x in (False, True))
+    assert (plain.mean - 40).abs().max() < 0.4
+    assert (plain.variance - 4 / 400).abs().max() < 0.01
+    torch.testing.assert_close(noisy.variance, plain.variance + 4)
+
+
+@torch.no_grad()
+def test_conditioning_follows_the_normal_formula_and_leaves_the_original():
+    gps, X = train(NodeGPs(D, noise_variance=1.0)).surrogate, QUERIES[:2].flatten(-2)
+    before = gps.posterior(X)
+    after = gps.condition_on_observations(X[:1], before.mean[:1] + 1).posterior(X)
+    for node in range(D):
+        covariance = before.distribution[:, node].covariance_matrix
+        shift = (after.mean - before.mean)[:, node]
+        torch.testing.assert_close(shift, covariance[0] / (covariance[0, 0] + 1), rtol=0, atol=0.01)
+    assert gps.posterior(X).mean.equal(before.mean)

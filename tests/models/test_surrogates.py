@@ -15,6 +15,7 @@ from botorch.acquisition import (
     qSimpleRegret,
     qUpperConfidenceBound,
 )
+from botorch.acquisition.objective import ScalarizedPosteriorTransform
 from botorch.generation import MaxPosteriorSampling
 from botorch.optim import optimize_acqf_discrete
 from botorch.sampling import IIDNormalSampler
@@ -272,7 +273,7 @@ def test_the_composite_has_the_moments_of_its_samples(name):
 
 
 def test_equal_targets_give_a_finite_posterior(name):
-    trainer, dags = ContinualTrainer(SURROGATES[name](D)), SPACE.decode(SPACE.sample(5))
+    trainer, dags = ContinualTrainer(SURROGATES[name](D)), SPACE.decode(SPACE.sample(5, seed=0))
     trainer.update(dags, torch.full((5, trainer.surrogate.num_outputs), 3.0))
     posterior = trainer.surrogate.posterior(dags.flatten(-2))
     assert_close(posterior.rsample()[0], torch.full_like(posterior.mean, 3.0))
@@ -286,3 +287,24 @@ def test_inputs_of_the_wrong_kind_are_refused(case):
 def test_the_composite_refuses_a_score_of_another_size():
     with pytest.raises(ValueError, match="4 nodes and the score 7"):
         ScoreModel(DropoutNets(4), fitted_score())
+
+
+def test_a_scalarized_posterior_is_the_weighted_sum(name):
+    case = make_case(name, None)
+    X = case.inputs(4, 1)
+    for model in (case.surrogate, ScoreModel(case.surrogate, fitted_score())):
+        weights = torch.arange(1.0, model.num_outputs + 1).to(X)
+        plain = model.posterior(X)
+        summed = model.posterior(X, posterior_transform=ScalarizedPosteriorTransform(weights, 2.0))
+        assert_close(summed.mean[..., 0], plain.mean @ weights + 2)
+        assert_close(summed.variance[..., 0], plain.variance @ weights**2)
+        assert sampler(3)(summed).shape == (3, 4, 1, 1)
+
+
+def test_what_has_no_closed_form_is_refused_with_a_remedy():
+    model, X = ScoreModel(DropoutNets(D), fitted_score()), torch.zeros(1, D * D)
+    with pytest.raises(NotImplementedError, match="X_pending"):
+        model.fantasize(X, sampler())
+    for each in (model, SparseNodeGPs(D)):
+        with pytest.raises(NotImplementedError, match="trainer's update"):
+            each.condition_on_observations(X, torch.zeros(1, each.num_outputs))

@@ -98,7 +98,11 @@ def add_random(replay, known, n, rng):
     inputs, values = rng.random((n, replay.width)) < 0.3, rng.normal(size=n)
     replay.add(outputs, inputs, values)
     for output, row, value in zip(outputs, inputs, values, strict=True):
-        known.setdefault((output, tuple(row)), value)
+        known.setdefault((output, tuple(row)), []).append(value)
+
+
+def means(known):
+    return {key: np.mean(values) for key, values in known.items()}
 
 
 def contents(batch):
@@ -111,18 +115,21 @@ def contents(batch):
 
 
 @pytest.mark.parametrize("width", [3, 8, 13])
-def test_the_replay_behaves_as_a_dictionary(width):
+def test_the_replay_behaves_as_a_dictionary_of_means(width):
     replay, known, rng = Replay(3, width), {}, np.random.default_rng(width)
     for n in (1, 50, 400):
         add_random(replay, known, n, rng)
     restored = Replay(3, width)
     add_random(restored, {}, 20, rng)
     restored.load_state_dict(replay.state_dict())
+    restored_repeats = restored.everything(WEIGHTS)
+    assert (restored_repeats.repeats * restored_repeats.real).sum() == 451 == replay.n_observations
+    known = means(known)
     outputs, inputs = rng.integers(3, size=100), rng.random((100, width)) < 0.3
     expected = [known.get((k, tuple(row)), np.nan) for k, row in zip(outputs, inputs, strict=True)]
     for each in (replay, restored):
-        assert contents(each.everything(WEIGHTS)) == known
-        np.testing.assert_array_equal(each.lookup(outputs, inputs), expected)
+        assert contents(each.everything(WEIGHTS)) == pytest.approx(known)
+        np.testing.assert_allclose(each.lookup(outputs, inputs), expected)
 
 
 def test_a_sample_holds_all_new_results_and_a_few_old_ones():
@@ -132,7 +139,9 @@ def test_a_sample_holds_all_new_results_and_a_few_old_ones():
     add_random(replay, known, 10, rng)
     batch = replay.sample(16, since, rng, WEIGHTS)
     assert batch.targets.shape[1] <= 26 and len(contents(batch)) > 30
-    assert set(list(known.items())[n_old:]) <= contents(batch).items() <= known.items()
+    found, known = contents(batch), means(known)
+    assert set(list(known)[n_old:]) <= set(found)
+    assert found == pytest.approx({key: known[key] for key in found})
 
 
 @pytest.mark.parametrize("kind", [ContinualTrainer, FullRetrainer])

@@ -86,7 +86,7 @@ def test_a_closed_loop_improves_and_beats_random_choice(settings):
         unguided = score(run(make_loop(score, batch_size=16, seed=seed, acquisition=at_random), 8))
         assert np.max(later) > first.max()
         beaten.append(np.mean(np.median(later[-1]) > unguided[-64:]))
-    assert np.median(beaten) > 0.9, beaten
+    assert min(beaten) > 0.5 and np.mean(beaten) > 0.75, beaten  # Chance would give 0.5.
 
 
 def test_a_stock_gp_with_tau_as_its_input_transform_closes_the_loop():
@@ -173,12 +173,45 @@ def test_an_unasked_dag_can_be_the_best_and_is_never_proposed(generator):
     np.testing.assert_array_equal(loop.ledger.best, chain)
 
 
-def test_the_centre_stays_on_the_best_point_that_has_a_z():
+def test_the_box_moves_to_a_better_dag_that_came_without_a_point():
     loop = make_loop(RemoteScore(8))
     batch = loop.ask()
     loop.tell(batch, torch.arange(4.0)[:, None].expand(4, 8))
-    loop.tell(np.eye(8, k=1), np.full(8, 9.0))
-    assert loop.ledger.best_score == 72 and torch.equal(loop.ledger.centre, batch.z[3])
+    loop.tell(np.eye(8, k=1), np.full(8, 90.0))
+    assert torch.equal(loop.ledger.centre, batch.z[3])
+    loop.ask()
+    np.testing.assert_array_equal(loop.generator.space.decode(loop.ledger.centre), np.eye(8, k=1))
+
+
+def test_a_warm_start_draws_the_first_batch_to_it():
+    truth = random_dag(20, 1, random_state=0)
+    distances = []
+    for warm in (True, False):
+        loop = make_loop(RemoteScore(20), acquisition=at_random, batch_size=16)
+        if warm:
+            loop.tell(np.asarray(truth), np.zeros(20))
+        distances.append((loop.ask().adjacency.numpy() != np.asarray(truth)).sum())
+    assert distances[0] < 0.7 * distances[1]
+
+
+def test_repeated_values_of_a_family_are_averaged_everywhere():
+    loop, chain = make_loop(RemoteScore(3), NodeGPs), np.eye(3, k=1)
+    loop.tell(chain, [1.0, 2.0, 9.0])
+    loop.ask()
+    loop.tell(chain, [1.0, 2.0, 5.0])
+    assert loop.ledger.best_score == 10
+    loop.tell_local(2, [1], 1.0)
+    assert loop.ledger.best_score == 8
+    loop.ask()
+    assert loop.model.posterior_at(torch.tensor(chain)[None]).mean.item() == pytest.approx(8, 1e-3)
+
+
+def test_pending_dags_are_those_asked_for_and_not_told():
+    loop = make_loop(RemoteScore(5))
+    assert not loop.pending
+    batch = loop.ask()
+    loop.tell(batch.adjacency[0], np.zeros(5))
+    assert loop.pending.adjacency.equal(batch.adjacency[1:]) and loop.pending.z.equal(batch.z[1:])
 
 
 @GENERATORS

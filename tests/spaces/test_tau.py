@@ -103,3 +103,17 @@ def test_bad_input_is_refused():
 def test_points_are_decoded_on_their_own_device_wherever_tau_is(rank):
     space = SearchSpace(6, rank, random_constraints(6, 0))
     assert space.decode(space.sample(2).to("meta")).device.type == "meta"
+
+
+@pytest.mark.parametrize(("d", "rank"), [(1, 2), (8, None), (8, 8), (30, None), (30, 8)])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_decoded_dag_is_encoded_exactly(d, rank, seed):
+    space = SearchSpace(d, rank, random_constraints(d, seed) if seed and d > 1 else None)
+    dag = SearchSpace(d, 2, space.constraints).decode(SearchSpace(d, 2).sample(1, seed))[0]
+    point = space.encode(dag)
+    assert point.abs().max() <= 1 and space.decode(point).equal(dag)
+
+
+def test_each_unseeded_sample_is_new_and_a_program_still_repeats():
+    first, again = ([space.sample(2), space.sample(2)] for space in map(SearchSpace, (3, 3)))
+    assert not torch.equal(*first) and all(map(torch.equal, first, again))
