@@ -1,27 +1,22 @@
 """Checking a user's table once, before any search."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from botorch_causal.data.columns import ColumnFault, count_levels, read_column
-from botorch_causal.data.frames import as_frame
+from botorch_causal.data.columns import count_levels, read_columns
+from botorch_causal.data.errors import Fault, TableError
+from botorch_causal.data.flaws import Flaw, gather
+from botorch_causal.data.frames import as_frame, is_moment_matrix
 from botorch_causal.data.interventions import intervention_mask
 from botorch_causal.data.limits import MIN_ROWS
 from botorch_causal.data.names import listing
 from botorch_causal.data.redundancy import find_redundancy
 from botorch_causal.data.rows import counted_rows, group_codes
 from botorch_causal.data.table import Table
-
-_MISSING = "Missing values (NaN) in {}. Fill them in, or pass missing='drop' to drop those rows."
-_GROUP_LEVEL = (
-    "Constant within every group: {}. Adjusting for the groups leaves nothing of these columns; "
-    "leave them out."
-)
-_EMPTY = "Only missing values (NaN) in {}. Leave these columns out."
 
 
 def check_table(
@@ -37,7 +32,8 @@ def check_table(
     Args:
         X: `n x d`, a pandas or polars DataFrame, an array, a list of rows or a dict of columns.
             A `category` dtype is a category. Other columns are read by their values: numbers
-            stay numbers in any dtype, and other text becomes categories.
+            stay numbers in any dtype, and other text becomes categories. A `Table` is returned
+            as it is.
         missing: `"error"` refuses missing values; `"drop"` leaves their rows out.
         interventions: Which variables were set in which rows: `n x d` booleans, a boolean
             DataFrame with some of the columns, a mapping from column to `n` booleans, or `n`
@@ -45,134 +41,150 @@ def check_table(
         groups: `n` labels for each row's batch, site or condition.
         sample_weight: `n` whole counts. Each row is repeated that often.
 
+    Returns:
+        The values as `n x d` floats, with what is known of each column and row.
+
     Raises:
-        ValueError: Naming the columns at fault and a remedy.
+        TableError: A `ValueError` that lists every fault with its columns and a remedy.
+
+    Example:
+        >>> table = check_table({"dose": range(12), "sex": ["f", "m", "m"] * 4})
+        >>> table.values[:3].tolist(), table.levels.tolist()
+        ([[0.0, 0.0], [1.0, 1.0], [2.0, 1.0]], [0, 2])
     """
     if missing not in ("error", "drop"):
         raise ValueError(f"missing must be 'error' or 'drop', not {missing!r}.")
+    if isinstance(X, Table):
+        if not (interventions is None and groups is None and sample_weight is None):
+            raise ValueError(
+                "This table is already checked, and its rows may have changed. Give "
+                "interventions, groups and sample_weight to check_table with the original data."
+            )
+        return X
     frame = as_frame(X)
-    names = tuple(frame.columns.tolist())
-    intervened = None if interventions is None else intervention_mask(interventions, frame)
-    group = np.zeros(len(frame), dtype=np.int64) if groups is None else group_codes(groups, frame)
-    if sample_weight is not None:
-        rows = counted_rows(sample_weight, frame)
-        frame, group = frame.iloc[rows], group[rows]
-        intervened = None if intervened is None else intervened[rows]
-    _check_outline(frame)
-    if missing == "error" and (group < 0).any():
-        raise ValueError(_MISSING.format("groups"))
+    rows = slice(None) if sample_weight is None else counted_rows(sample_weight, frame)
+    intervened = None if interventions is None else intervention_mask(interventions, frame)[rows]
+    group = group_codes(np.zeros(len(frame)) if groups is None else groups, frame, rows)
+    frame = frame.iloc[rows]
 
-    faults = _Faults(names)
-    values = np.zeros(frame.shape, order="F")
-    labelled = np.zeros(len(names), dtype=bool)
-    complete = group >= 0
-    for column, (_, cells) in enumerate(frame.items()):
-        try:
-            values[:, column], labelled[column] = read_column(cells)
-            complete &= _present(values[:, column], missing)
-        except ColumnFault as fault:
-            faults.add(column, fault)
-    if not complete.all():
-        _check_rows_left(values, complete, names)
-        values = np.asfortranarray(values[complete])
-        for column in np.flatnonzero(labelled).tolist():
-            values[:, column] = np.unique(values[:, column], return_inverse=True)[1]
+    faults = _faults_of_names(frame)
+    whole, flaws = _typed(frame, group)
+    if is_moment_matrix(whole, frame.index):
+        finding = "This looks like a correlation or covariance matrix, which the scores cannot use."
+        remedy = "Give the observations that it was computed from, one in each row."
+        raise TableError(Fault("correlation matrix", (), finding, remedy))
+    if whole.n_rows < MIN_ROWS:
+        finding = f"Too few rows: the table has n_samples={len(frame)}, and needs {MIN_ROWS}."
+        remedy = "Each observation is a row, and each variable a column."
+        raise TableError(Fault("few rows", (), finding, remedy), *faults, *gather(flaws))
 
-    group = pd.factorize(group[complete])[0]
-    member = np.unique(group, return_index=True)[1][group]
-    levels = np.zeros(len(names), dtype=np.int64)
-    for column in faults.sound_columns():
-        try:
-            levels[column] = count_levels(values[:, column], labelled[column])
-            if group.any() and (values[member, column] == values[:, column]).all():
-                raise ColumnFault(_GROUP_LEVEL)
-        except ColumnFault as fault:
-            faults.add(column, fault)
-    faults.raise_any()
-
-    table = Table(
-        values,
-        names,
-        labelled,
-        levels,
-        intervened=None,
-        positions=np.arange(len(names)),
-        n_dropped=len(frame) - len(values),
-        ordered=np.array([bool(getattr(dtype, "ordered", False)) for dtype in frame.dtypes]),
-        groups=group if group.any() else None,
-        counted=sample_weight is not None,
-    )
-    _refuse_redundancy(table)
+    gaps = np.isnan(whole.values)
+    complete = ~gaps.any(axis=1) & (group >= 0)
+    table = whole
+    if missing == "error":
+        flaws += _missing_values(whole, gaps, group)
+    elif not complete.all():
+        table = _without_rows(whole, complete)
+    table, found = _examined(table) if table.n_rows >= MIN_ROWS else (table, [])
+    faults += gather(flaws + found)
+    if table.n_dropped:
+        faults += _faults_of_dropping(whole, table, found, gaps)
+    if faults:
+        raise TableError(*faults)
+    table = replace(table, counted=sample_weight is not None)
     return table if intervened is None else table.with_interventions(intervened[complete])
 
 
-class _Faults:
-    """The faults found so far, gathered so that one message names them all."""
-
-    def __init__(self, names: Sequence[Hashable]) -> None:
-        self._unblamed = dict(enumerate(names))
-        self._culprits: dict[str, list[str]] = defaultdict(list)
-
-    def add(self, column: int, fault: ColumnFault) -> None:
-        example = f" ({fault.example})" if fault.example else ""
-        self._culprits[fault.message].append(f"{self._unblamed.pop(column)!r}{example}")
-
-    def sound_columns(self) -> list[int]:
-        return list(self._unblamed)
-
-    def raise_any(self) -> None:
-        if lines := [text.format(listing(names)) for text, names in self._culprits.items()]:
-            raise ValueError("\n".join(lines))
-
-
-def _check_outline(frame: pd.DataFrame) -> None:
-    if frame.shape[1] == 0:
-        raise ValueError(
-            f"The table has 0 feature(s) (shape={frame.shape}) while a minimum of 1 is required."
-        )
-    if len(frame) < MIN_ROWS:
-        raise ValueError(
-            f"Too few rows: the table has n_samples={len(frame)}, and at least {MIN_ROWS} are "
-            "needed. Each observation is a row, and each variable a column."
-        )
-    if repeated := frame.columns[frame.columns.duplicated()].unique().tolist():
-        raise ValueError(
-            f"Duplicate column names: {listing(map(repr, repeated))}. Give each its own name."
-        )
+def _faults_of_names(frame: pd.DataFrame) -> list[Fault]:
+    faults, remedy = [], "Give each its own name."
+    if repeated := tuple(frame.columns[frame.columns.duplicated()].unique().tolist()):
+        finding = f"Duplicate column names: {listing(map(repr, repeated))}."
+        faults.append(Fault("names", repeated, finding, remedy))
     if any(pd.isna(name) for name in frame.columns):
-        raise ValueError("A column has None or NaN for a name. Give each its own name.")
+        faults.append(Fault("names", (), "A column has None or NaN for a name.", remedy))
+    return faults
 
 
-def _present(values: np.ndarray, missing: str) -> np.ndarray:
-    present = ~np.isnan(values)
-    if not present.any():
-        raise ColumnFault(_EMPTY)
-    if missing == "error" and not present.all():
-        raise ColumnFault(_MISSING, f"{np.count_nonzero(~present):,} of {len(values):,} rows")
-    return present
-
-
-def _check_rows_left(values: np.ndarray, complete: np.ndarray, names: Sequence[Hashable]) -> None:
-    if complete.sum() < MIN_ROWS:
-        gaps = np.isnan(values).sum(axis=0)
-        worst = [f"{names[i]!r} ({gaps[i]:,})" for i in np.argsort(-gaps) if gaps[i]]
-        raise ValueError(
-            f"Too few rows: {complete.sum()} have no missing value, and at least {MIN_ROWS} are "
-            f"needed. Leave out the columns that miss most: {listing(worst)}."
-        )
-
-
-def _refuse_redundancy(table: Table) -> None:
-    copies, combinations = (
-        [[repr(table.names[column]) for column in group] for group in groups]
-        for groups in find_redundancy(table)
+def _typed(frame: pd.DataFrame, group: np.ndarray) -> tuple[Table, list[Flaw]]:
+    """The columns that can be read, with NaN for gaps and no levels yet, and the others' flaws."""
+    names, d = tuple(frame.columns.tolist()), frame.shape[1]
+    values = np.empty(frame.shape, order="F")
+    labelled, ordered, usable = np.zeros((3, d), dtype=bool)
+    flaws = []
+    for column, cells in enumerate(read_columns(frame)):
+        if isinstance(cells, Flaw):
+            flaws.append(cells)
+        elif len(cells) and pd.isna(cells).all():
+            flaws.append(Flaw("empty", [names[column]]))
+        elif isinstance(cells, pd.Categorical):
+            values[:, column] = np.where(cells.codes < 0, np.nan, cells.codes)
+            usable[column], labelled[column], ordered[column] = True, True, cells.ordered
+        else:
+            usable[column], values[:, column] = True, cells
+    levels, groups = np.zeros(d, dtype=np.int64), group if group.any() else None
+    table = Table(
+        values, names, labelled, levels, None, np.arange(d), ordered=ordered, groups=groups
     )
-    lines = []
-    if copies:
-        found = listing((listing(group, " = ") for group in copies), "; ")
-        lines.append(f"Copies of a column, up to units or labels: {found}. Keep one of each.")
-    if combinations:
-        found = listing((f"{last} of {listing(parts)}" for *parts, last in combinations), "; ")
-        lines.append(f"Exact linear combinations: {found}. Leave out one column of each.")
-    if lines:
-        raise ValueError("\n".join(lines))
+    return table.reordered(np.flatnonzero(usable)) if flaws else table, flaws
+
+
+def _missing_values(table: Table, gaps: np.ndarray, group: np.ndarray) -> list[Flaw]:
+    counts = zip([*table.names, "groups"], [*gaps.sum(axis=0), (group < 0).sum()], strict=True)
+    return [Flaw("missing", [name], f"{n:,} of {table.n_rows:,} rows") for name, n in counts if n]
+
+
+def _without_rows(table: Table, kept: np.ndarray) -> Table:
+    smaller = table.subset(kept)
+    values = np.asfortranarray(smaller.values)
+    for column in np.flatnonzero(table.labelled):
+        values[:, column] = np.unique(values[:, column], return_inverse=True)[1]
+    return replace(smaller, values=values, n_dropped=table.n_rows - smaller.n_rows)
+
+
+def _examined(table: Table) -> tuple[Table, list[Flaw]]:
+    """The table with its levels counted, and the flaws in its values."""
+    levels, sound, flaws = table.levels.copy(), [], []
+    if table.groups is not None:
+        _, first, group = np.unique(table.groups, return_index=True, return_inverse=True)
+    for column, (name, values) in enumerate(zip(table.names, table.values.T, strict=True)):
+        try:
+            present = values[~np.isnan(values)]
+            levels[column] = count_levels(present, table.labelled[column], name)
+            if table.groups is not None and (values[first][group] == values).all():
+                raise Flaw("constant in groups", [name])
+            if len(present) == len(values):
+                sound.append(column)
+        except Flaw as flaw:
+            flaws.append(flaw)
+    table = replace(table, levels=levels)
+    rest = table if len(sound) == table.n_columns else table.reordered(np.array(sound, dtype=int))
+    if not (redundant := find_redundancy(rest)) and table.groups is not None:
+        within = find_redundancy(replace(rest, groups=group).centred_within_groups())
+        redundant = [Flaw(found.cause, found.columns, "within groups") for found in within]
+    return table, flaws + redundant
+
+
+def _faults_of_dropping(
+    whole: Table, left: Table, flaws: list[Flaw], gaps: np.ndarray
+) -> list[Fault]:
+    """Say so if dropping rows left too few, or gave columns flaws that they did not have."""
+    position = {name: column for column, name in enumerate(whole.names)}
+    harmed: list[Hashable] = []
+    for flaw in flaws:
+        alone = whole.reordered(np.array([position[name] for name in flaw.columns]))
+        if not _examined(alone.subset(~np.isnan(alone.values).any(axis=1)))[1]:
+            harmed += flaw.columns
+    if left.n_rows < MIN_ROWS:
+        outcome = f"left too few rows: at least {MIN_ROWS} are needed"
+    elif harmed:
+        outcome = f"caused the faults in {listing(map(repr, dict.fromkeys(harmed)))}"
+    else:
+        return []
+    counts = gaps.sum(axis=0)
+    worst = [column for column in np.argsort(-counts, kind="stable") if counts[column]]
+    finding = (
+        f"Dropping {left.n_dropped:,} of {whole.n_rows:,} rows for missing values {outcome}. These "
+        f"miss most: {listing(f'{whole.names[i]!r} ({counts[i]:,})' for i in worst) or 'groups'}."
+    )
+    columns = tuple(whole.names[column] for column in worst)
+    return [Fault("dropped rows", columns, finding, "Leave those columns out, or fill them in.")]

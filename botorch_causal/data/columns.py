@@ -1,13 +1,19 @@
-"""Reading one column by its values, whatever its dtype."""
+"""Typing the cells of a table: each column becomes numbers or categories."""
 
 import datetime
 import re
+import unicodedata
+from collections.abc import Iterator
 from numbers import Number
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
+from botorch_causal.data.errors import Fault, TableError
+from botorch_causal.data.flaws import Flaw
 from botorch_causal.data.limits import MAX_LEVELS
+from botorch_causal.data.numerals import TEXT, decimal_evidence, plain_numbers, written_numbers
 
 MAX_NUMERIC_LEVELS = 10
 # Among numbers these mean "no value", in any case of letters. Among labels they are labels.
@@ -20,101 +26,52 @@ _DATE_TEXT = re.compile(
 )
 _QUANTITY = re.compile(r"[$€£]?\s*[-+]?\d[\d.,']*\s*(?P<unit>\D*)")
 
-_COMPLEX = "Complex data not supported: {}. Split each into its real and imaginary parts."
-_DATES = "Dates, times or durations in {}. Leave them out, or turn them into numbers."
-_STRAY = (
-    "Text among numbers in {}. Correct those cells or make them missing values; if the column "
-    "holds categories, spell them all as text."
-)
-_UNITS = (
-    "Numbers with units or separators in {}. Remove those; if the column holds categories, spell "
-    "them all as text."
-)
+
+class _NestedCells(TableError, TypeError):
+    """Cells hold lists or records, for which scikit-learn's conventions ask a `TypeError`."""
 
 
-class ColumnFault(ValueError):
-    """A column cannot be used.
+def read_columns(
+    frame: pd.DataFrame, decimal: str | None = None, trust_points: bool = True
+) -> Iterator[np.ndarray | pd.Categorical | Flaw]:
+    """Each column as floats with NaN for gaps, as categories, or as the reason it is neither.
 
     Args:
-        message: The cause and the remedy, with `{}` for the columns that share the fault.
-        example: The offending value, if there is one.
+        frame: The cells, in any dtypes.
+        decimal: The decimal mark in text. By default each column shows its own, and one that
+            could be read both ways, like `1,234`, follows the others.
+        trust_points: Whether `1.234` has decimals, unless another column has decimal commas.
     """
-
-    def __init__(self, message: str, example: str = "") -> None:
-        super().__init__(message, example)
-        self.message, self.example = message, example
-
-
-def read_column(column: pd.Series) -> tuple[np.ndarray, bool]:
-    """The column as float64 with NaN where it is missing, and whether those are label codes."""
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        return _category_codes(column), True
-    kind = column.dtype.kind
-    if kind in "biuf":
-        return column.to_numpy(np.float64, na_value=np.nan), False
-    if kind in "cmM":
-        raise ColumnFault(_COMPLEX if kind == "c" else _DATES)
-    try:
-        codes, uniques = pd.factorize(column)
-    except (TypeError, NotImplementedError):  # Lists and the like cannot be hashed.
-        codes, uniques = np.arange(len(column)), column
-    cells = [_plain(cell, column.name) for cell in uniques.tolist()]
-    is_text = np.array([isinstance(cell, str) for cell in cells], dtype=bool)
-    # Missing cells have code -1, which picks the last entry.
-    numbers = np.array([np.nan if isinstance(cell, str) else cell for cell in cells] + [np.nan])
-    if not is_text.any():
-        return numbers[codes], False
-
-    texts = [cell for cell in cells if isinstance(cell, str)]
-    if all(_DATE_TEXT.fullmatch(text) for text in texts):
-        raise ColumnFault(_DATES, repr(texts[0]))
-    units = {match and match["unit"] for match in map(_QUANTITY.fullmatch, texts)}
-    if len(texts) > MAX_NUMERIC_LEVELS and len(units) == 1 and None not in units:
-        raise ColumnFault(_UNITS, repr(texts[0]))
-    text_rows = np.append(is_text, False)[codes]
-    n_numbers = int((~np.isnan(numbers)).sum())
-    # A scale such as 0, 1, 2, "3+" is a set of labels; a rare word, "?" or "#REF!" is a slip.
-    if n_numbers >= 2 and (
-        not _few(n_numbers, len(column))
-        or text_rows.mean() < _STRAY_SHARE
-        or any(text.casefold() in MISSING_MARKERS or text.startswith("#") for text in texts)
-    ):
-        raise ColumnFault(_STRAY, f"{texts[0][:40]!r} in row {column.index[text_rows.argmax()]}")
-    labels = [str(cell) if cell == cell else None for cell in cells]
-    ranks = np.append(pd.factorize(np.array(labels, dtype=object), sort=True)[0], -1)
-    return np.where(ranks < 0, np.nan, ranks)[codes], True
+    evidence = {
+        position: (decimal, None) if decimal else decimal_evidence(_text_in(column))
+        for position, (_, column) in enumerate(frame.items())
+        if column.dtype.kind in "OSU" and column.dtype != "category"
+    }
+    shown = {mark for mark, _ in evidence.values() if mark}
+    for position, (name, column) in enumerate(frame.items()):
+        mark, doubtful = evidence.get(position, (None, None))
+        likely = shown | {"."} if doubtful and trust_points and "." in doubtful else shown
+        try:
+            if doubtful and len(likely) != 1:
+                raise Flaw("decimal mark", [name], repr(doubtful))
+            yield _read(column, mark or (min(likely) if doubtful else "."))
+        except Flaw as flaw:
+            yield flaw
 
 
-def _category_codes(column: pd.Series) -> np.ndarray:
-    """Codes for the categories in use: in their own order if they have one, or else sorted."""
-    used = column.cat.remove_unused_categories().cat
-    labels = used.categories
-    if labels.dtype.kind not in "biuf":
-        labels = pd.Index([str(label).strip() or None for label in labels], dtype=object)
-    ranks = np.append(pd.factorize(labels, sort=not used.ordered)[0], -1)
-    return np.where(ranks < 0, np.nan, ranks)[used.codes]
-
-
-def count_levels(values: np.ndarray, labelled: bool) -> int:
-    """The column's count of categories, or 0 if it is continuous."""
+def count_levels(values: np.ndarray, labelled: bool, name: object) -> int:
+    """The count of categories in a column without gaps, or 0 if it is continuous."""
     if np.isinf(values).any():
-        raise ColumnFault("Infinite values (inf) in {}. Replace them, or make them missing values.")
-    distinct = count_distinct(values)
+        raise Flaw("infinite", [name])
+    distinct = len(pd.unique(values)) if labelled else count_distinct(values)
     if distinct == 1:
-        raise ColumnFault("Constant columns: {}. They carry no information; leave them out.")
+        raise Flaw("constant", [name])
     if not labelled:
         return distinct if _few(distinct, len(values)) else 0
-    distinct = int(values.max()) + 1
     if 2 * distinct > len(values):
-        raise ColumnFault(
-            "Text that differs in most rows, like an ID, in {}. Leave it out; if it is meant to "
-            "be numbers, remove units and separators."
-        )
+        raise Flaw("identifier", [name])
     if distinct > MAX_LEVELS:
-        raise ColumnFault(
-            f"More than the limit of {MAX_LEVELS:,} categories in {{}}. Merge the rare ones, or "
-            "leave the column out."
-        )
+        raise Flaw("many categories", [name])
     return distinct
 
 
@@ -124,33 +81,97 @@ def count_distinct(values: np.ndarray) -> int:
     return at_the_top if at_the_top > MAX_LEVELS else len(pd.unique(values))
 
 
+def tidy_label(label: object) -> str:
+    """The label without outer spaces, and with one spelling for each accented letter."""
+    return unicodedata.normalize("NFC", str(label).strip())
+
+
 def _few(distinct: int, n_rows: int) -> bool:
     """Whether so many distinct numbers repeat often enough to be categories."""
     return distinct <= min(MAX_NUMERIC_LEVELS, max(2, n_rows // 5))
 
 
+def _text_in(column: pd.Series) -> pd.Series:
+    if infer_dtype(column) != "string":
+        column = pd.Series([cell for cell in column if isinstance(cell, str)], dtype=object)
+    return column.astype(TEXT)
+
+
+def _read(column: pd.Series, mark: str) -> np.ndarray | pd.Categorical:
+    if column.dtype == "category":
+        used = column.cat.remove_unused_categories().cat
+        return _categories(used.codes.to_numpy(), used.categories, used.ordered)
+    kind = column.dtype.kind
+    if kind in "biuf":
+        return column.to_numpy(np.float64, na_value=np.nan)
+    if kind in "cmM":
+        raise Flaw("complex" if kind == "c" else "dates", [column.name])
+    all_text = infer_dtype(column) == "string"
+    if all_text and mark == "." and (numbers := plain_numbers(column.astype(TEXT))) is not None:
+        return numbers
+
+    try:
+        codes, uniques = pd.factorize(column)
+    except (TypeError, NotImplementedError):  # Lists and the like cannot be hashed.
+        codes, uniques = np.arange(len(column)), column
+    if all_text:
+        text, numbers = pd.Series(uniques, dtype=TEXT), np.full(len(uniques), np.nan)
+    else:
+        cells = [_plain(cell, column.name) for cell in uniques.tolist()]
+        text = pd.Series([cell if isinstance(cell, str) else None for cell in cells], dtype=TEXT)
+        numbers = np.array([np.nan if isinstance(cell, str) else cell for cell in cells])
+    text = text.str.strip().fillna("")
+    numbers = np.where(text == "", numbers, written_numbers(text, mark))
+    words = text[(text != "") & np.isnan(numbers)]
+    n_numbers = int((~np.isnan(numbers)).sum())
+    if words.empty or (n_numbers and words.str.lower().isin(MISSING_MARKERS).all()):
+        return np.append(numbers, np.nan)[codes]  # Missing cells have code -1.
+    _refuse_slips(column, words, n_numbers, codes)
+    return _categories(codes, pd.Index(text.where(np.isnan(numbers), numbers.astype(str))))
+
+
+def _categories(codes: np.ndarray, labels: pd.Index, ordered: bool = False) -> pd.Categorical:
+    """Categories that are sorted unless they have an order. Blank labels are gaps."""
+    if labels.dtype.kind not in "biuf":
+        labels = pd.Index([tidy_label(label) or None for label in labels], dtype=object)
+    ranks, labels = pd.factorize(labels, sort=not ordered)
+    return pd.Categorical.from_codes(np.append(ranks, -1)[codes], labels, ordered)
+
+
+def _refuse_slips(column: pd.Series, words: pd.Series, n_numbers: int, codes: np.ndarray) -> None:
+    """Refuse `words`, indexed by their `codes`, if they are not meant as labels."""
+    if all(map(_DATE_TEXT.fullmatch, words)):
+        raise Flaw("dates", [column.name], repr(words.iloc[0]))
+    units = {match and match["unit"] for match in map(_QUANTITY.fullmatch, words)}
+    if len(words) > MAX_NUMERIC_LEVELS and len(units) == 1 and None not in units:
+        raise Flaw("units", [column.name], repr(words.iloc[0]))
+    is_marker = words.str.lower().isin(MISSING_MARKERS)
+    in_words = np.isin(codes, words.index[~is_marker])
+    # A scale such as 0, 1, 2, "3+" is a set of labels; a rare word or "#REF!" is a slip.
+    if n_numbers >= 2 and (
+        not _few(n_numbers, len(column))
+        or in_words.mean() < _STRAY_SHARE
+        or is_marker.any()
+        or words.str.startswith("#").any()
+    ):
+        row = in_words.argmax()
+        example = f"{words[codes[row]][:40]!r} in row {column.index[row]}"
+        raise Flaw("text among numbers", [column.name], example)
+
+
 def _plain(cell: object, name: object) -> float | str:
-    """A cell as a number if it is or spells one, NaN if it is blank, and otherwise as text."""
+    """A cell of any type as a number if it is one, and otherwise as text."""
     if isinstance(cell, bytes):
-        cell = cell.decode(errors="backslashreplace")
-    if isinstance(cell, str):
-        text = cell.strip()
-        # `float` would read the label "1_2" as 12, and the name "Nan" as a missing value.
-        if "_" in text or text.casefold() == "nan":
-            return text
-        try:
-            return float(text or "nan")
-        except ValueError:
-            return text
-    if isinstance(cell, _DATE_TYPES):
-        raise ColumnFault(_DATES)
-    if isinstance(cell, complex):
-        raise ColumnFault(_COMPLEX)
+        return cell.decode(errors="backslashreplace")
+    if isinstance(cell, (*_DATE_TYPES, complex)):
+        raise Flaw("complex" if isinstance(cell, complex) else "dates", [name])
     if isinstance(cell, Number | np.bool_):
         return float(cell)  # type: ignore[arg-type]
     if isinstance(cell, dict | list | set | np.ndarray):
-        raise TypeError(
-            f"Column {name!r} holds a {type(cell).__name__}, but each cell of the argument must be "
-            "a string or a number. Leave the column out, or spread it over several."
+        finding = (
+            f"Column {name!r} holds lists or records, but each cell of the argument must be a "
+            "string or a number."
         )
+        remedy = "Leave the column out, or spread it over several."
+        raise _NestedCells(Fault("nested", (name,), finding, remedy))
     return str(cell)

@@ -14,6 +14,13 @@ class Constraints:
         allowed: `d x d` booleans, true where the edge row -> column may appear.
         required: `d x d` booleans, true where it must. These edges are allowed and acyclic.
         max_parents: The most parents a node may have, required ones included.
+
+    Example:
+        >>> constraints = Constraints.free(3, max_parents=1).rooted([0])
+        >>> constraints.allowed[:, 0].tolist()
+        [False, False, False]
+        >>> bool(constraints.admits([[0, 0, 1], [0, 0, 1], [0, 0, 0]]))
+        False
     """
 
     allowed: np.ndarray
@@ -28,6 +35,7 @@ class Constraints:
 
     @property
     def n_nodes(self) -> int:
+        """The number of nodes, `d`."""
         return len(self.allowed)
 
     def rooted(self, nodes: Sequence[int]) -> "Constraints":

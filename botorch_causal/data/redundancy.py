@@ -2,23 +2,26 @@
 
 from collections import defaultdict
 from hashlib import sha256
+from itertools import chain
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import qr_delete, solve_triangular
+from scipy.linalg import qr_delete
+from scipy.linalg.lapack import dtpqrt, dtrtri
 from scipy.special import gammaln
 
 from botorch_causal.data.columns import count_distinct
+from botorch_causal.data.flaws import Flaw
 from botorch_causal.data.names import MAX_LISTED
 from botorch_causal.data.table import Table
 
 # Bounds on the residual, in standard deviations, that is put down to rounding.
 _ALWAYS_ROUNDING = 1e-13
 _NEVER_ROUNDING = 1e-3
-_CHUNK_ROWS = 4096
+_CHUNK = 1024
 
 
-def find_redundancy(table: Table) -> tuple[list[list[int]], list[list[int]]]:
+def find_redundancy(table: Table) -> list[Flaw]:
     """Groups of columns that are copies, and groups that are linearly dependent.
 
     Groups that chance alone could explain, as in a few rows of yes and no, are left out.
@@ -34,10 +37,9 @@ def find_redundancy(table: Table) -> tuple[list[list[int]], list[list[int]]]:
         if table.n_rows > len(numeric):
             dependent = _combinations(root, rounding, skip=_repeats(affine))
             combinations = [numeric[group].tolist() for group in dependent]
-    return (
-        [group for group in copies if _beyond_chance(table, group[:2])],
-        [group for group in combinations if _beyond_chance(table, group)],
-    )
+    found = [("copies", group) for group in copies if _beyond_chance(table, group[:2])]
+    found += [("combination", group) for group in combinations if _beyond_chance(table, group)]
+    return [Flaw(cause, [table.names[column] for column in group]) for cause, group in found]
 
 
 def _repeats(groups: list[list[int]]) -> list[int]:
@@ -58,22 +60,24 @@ def _relabelled_copies(table: Table) -> list[list[int]]:
 
 
 def _correlation_root(values: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """The triangular `R` of the columns, centred and of unit length; `R'R` is their correlation.
+    """`R` such that `R'R` is the columns' correlation; triangular if the rows outnumber them.
 
     Forming the correlation matrix instead would lose half the digits.
     """
     centre, spread = values[0, columns], np.ptp(values, axis=0)[columns]
-    root = np.empty((0, len(columns) + 1))
-    step = max(_CHUNK_ROWS, 8 * len(columns))
-    for start in range(0, len(values), step):
-        chunk = (values[start : start + step, columns] - centre) / spread
-        # A leading column of ones takes out the means.
-        root = _triangle(np.vstack([root, np.insert(chunk, 0, 1, axis=1)]))
-    return root[1:, 1:] / np.linalg.norm(root[1:, 1:], axis=0)
-
-
-def _triangle(matrix: np.ndarray) -> np.ndarray:
-    return np.asarray(np.linalg.qr(matrix, mode="r"))
+    if len(values) <= len(columns):
+        root = (values[:, columns] - centre) / spread
+        root -= root.mean(axis=0)
+    else:
+        root = np.zeros((len(columns) + 1,) * 2, order="F")
+        for start in range(0, len(values), _CHUNK):
+            chunk = (values[start : start + _CHUNK, columns] - centre) / spread
+            # A leading column of ones takes out the means. The QR update works in place.
+            chunk = np.insert(chunk, 0, 1, axis=1)
+            root = dtpqrt(0, min(32, len(root)), root, chunk, overwrite_a=True)[0]
+        root = root[1:, 1:]
+    root /= np.sqrt(np.einsum("ij,ij->j", root, root))
+    return root
 
 
 def _rounding(values: np.ndarray) -> float:
@@ -90,10 +94,10 @@ def _rounding(values: np.ndarray) -> float:
 
 def _affine_copies(root: np.ndarray, rounding: np.ndarray) -> list[list[int]]:
     """Columns that differ only by a shift and a scale."""
-    correlation = root.T @ root
+    blocks = (root[:, start : start + _CHUNK].T @ root for start in range(0, len(rounding), _CHUNK))
     unclaimed = np.ones(len(rounding), dtype=bool)
     groups = []
-    for column, row in enumerate(correlation):
+    for column, row in enumerate(chain.from_iterable(blocks)):
         if not unclaimed[column]:
             continue
         unclaimed[column] = False
@@ -109,26 +113,26 @@ def _combinations(root: np.ndarray, rounding: np.ndarray, skip: list[int]) -> li
     """Columns whose residual on earlier ones is only rounding, each after those it is made of."""
     columns = np.delete(np.arange(len(rounding)), skip)
     if skip:
-        root = _triangle(root[:, columns])
+        root = np.asarray(np.linalg.qr(root[:, columns], mode="r"))
     groups: list[list[int]] = []
     while len(groups) < MAX_LISTED:
-        identity = np.eye(len(columns))
         residuals = np.maximum(np.abs(np.diag(root)), np.finfo(np.float64).eps)
         np.fill_diagonal(root, np.copysign(residuals, np.diag(root)))
         # Past the first dependent column the inverse is meaningless, and may overflow.
         with np.errstate(over="ignore", invalid="ignore"):
-            inverse = solve_triangular(root, identity, check_finite=False)
-            weights = inverse * residuals
-            tolerance = np.linalg.norm(weights * rounding[columns, None], axis=0)
+            inverse = dtrtri(root)[0]
+            variances = np.einsum("ij,ij,i->j", inverse, inverse, rounding[columns] ** 2)
+            tolerance = residuals * np.sqrt(variances)
         exact = residuals <= np.minimum(tolerance, _NEVER_ROUNDING)
         if not exact.any():
             break
         first = int(exact.argmax())
         # What the residual would grow by without each of the earlier columns.
-        need = np.abs(weights[:first, first]) / np.linalg.norm(inverse[:first, :first], axis=1)
+        weights = inverse[:first, first] * residuals[first]
+        need = np.abs(weights) / np.linalg.norm(inverse[:first, :first], axis=1)
         parts = np.flatnonzero(need >= min(tolerance[first], _NEVER_ROUNDING, need.max()))
         groups.append(columns[[*parts, first]].tolist())
-        root = qr_delete(identity, root, first, which="col")[1][:-1]
+        root = qr_delete(np.eye(len(columns)), root, first, which="col")[1][:-1]
         columns = np.delete(columns, first)
     return groups
 

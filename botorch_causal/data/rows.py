@@ -24,9 +24,10 @@ def check_one_a_row(entries: Any, frame: pd.DataFrame, source: str) -> None:
         )
 
 
-def group_codes(groups: Any, frame: pd.DataFrame) -> np.ndarray:
-    """`n` codes for the groups' labels, with -1 where a label is missing."""
-    return pd.factorize(_as_series(groups, frame, "groups").replace("", None))[0]
+def group_codes(groups: Any, frame: pd.DataFrame, rows: np.ndarray | slice) -> np.ndarray:
+    """Codes 0, 1, ... for the groups of `rows`, with -1 where the label is missing or empty."""
+    labels = _as_series(groups, frame, "groups").iloc[rows]
+    return pd.factorize(labels.mask(labels.isin([""])))[0]
 
 
 def counted_rows(sample_weight: Any, frame: pd.DataFrame) -> np.ndarray:

@@ -29,6 +29,13 @@ class Table:
         ordered: `d` booleans, true where labels have an order, which their codes follow.
         groups: `n` codes 0, 1, ... for each row's batch, site or condition, or None.
         counted: Whether the rows were repeated by `sample_weight`, so that repeats are real.
+
+    Example:
+        >>> from botorch_causal.data import check_table
+        >>> X = {"dose": range(20), "pulse": [60, 62, 71, 65] * 5}
+        >>> table = check_table(X, interventions={"pulse": np.arange(20) < 4})
+        >>> table.names, table.row_counts().tolist()
+        (('dose', 'pulse'), [20, 16])
     """
 
     values: np.ndarray
@@ -45,10 +52,12 @@ class Table:
 
     @property
     def n_rows(self) -> int:
+        """The number of rows, `n`."""
         return self.values.shape[0]
 
     @property
     def n_columns(self) -> int:
+        """The number of columns, `d`."""
         return self.values.shape[1]
 
     def rows(self, node: int) -> np.ndarray | slice:
@@ -73,7 +82,7 @@ class Table:
         return [self.rows(node) for node in first], group.ravel().astype(np.int64)
 
     def reordered(self, order: np.ndarray) -> "Table":
-        """The same table with its columns in the given order."""
+        """The table with the columns at these positions, in this order."""
         return replace(
             self,
             values=np.ascontiguousarray(self.values[:, order]),

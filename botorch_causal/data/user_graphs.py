@@ -22,8 +22,15 @@ def as_adjacency(graph: Any, names: Sequence[Hashable]) -> np.ndarray:
             Columns that it does not mention have no edges.
         names: The table's column labels.
 
+    Returns:
+        A `d x d` boolean array, in which `[i, j]` is the edge `i -> j`.
+
     Raises:
         ValueError: If it has a cycle or an unknown name.
+
+    Example:
+        >>> as_adjacency([("rain", "wet")], ["wet", "rain"]).tolist()
+        [[False, False], [True, False]]
     """
     names = list(names)
     if isinstance(graph, nx.Graph):

@@ -1,4 +1,5 @@
 import datetime
+import pickle
 from decimal import Decimal
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.estimator_checks import check_estimator
 
-from botorch_causal.data import check_table
+from botorch_causal.data import TableError, check_table
 
 
 @pytest.fixture
@@ -80,7 +81,10 @@ def test_the_callers_table_is_neither_changed_nor_shared(frame):
         ([datetime.date(2020, 1, 1 + row % 3) for row in range(60)], "Dates.* 'bad'"),
         (["01/02/2024", "02/02/2024"] * 30, "Dates.* 'bad'"),
         ([*range(59), "<0.1"], r"Text among numbers in 'bad' \('<0.1' in row 59\)"),
-        ([1, 2, "?"] * 20, "Text among numbers in 'bad'"),
+        ([1, 2, "?"] * 20, "Missing values .* 'bad'"),
+        ([*(f"{row}%" for row in range(59)), "0.4"], r"among numbers in 'bad' \('0.4' in row 59"),
+        ([*(f"${row}" for row in range(59)), "€4"], r"among numbers in 'bad' \('€4' in row 59"),
+        ([f"{row + 1},250" for row in range(60)], "decimals or thousands in 'bad'"),
         ([f"{row % 15},5 kg" for row in range(60)], "units or separators in 'bad'"),
         ([1, 2] * 29 + [1, "z"], "Text among numbers in 'bad'"),
     ],
@@ -90,9 +94,71 @@ def test_faulty_columns_are_named(frame, column, message):
         check_table(frame.assign(bad=column))
 
 
-def test_one_message_names_every_fault(frame):
-    with pytest.raises(ValueError, match=r"(?s)'gap'.*'one', 'two'.*'huge'"):
-        check_table(frame.assign(one=1, two="x", huge=np.inf, gap=frame.a.shift()))
+@pytest.mark.parametrize(
+    "write",
+    [
+        "{:.2f}%".format,
+        "${:,.2f}".format,
+        lambda x: f"{'-' * (x < 0)}£{abs(x):,.2f}",
+        lambda x: f"{x:,.2f} €".translate({44: ".", 46: ","}),
+        lambda x: f" {x:+,.2f} ".replace(",", "\u202f").replace("-", "\u2212"),
+    ],
+)
+def test_numbers_are_read_as_people_write_them(frame, write):
+    numbers = (2000 * frame).round(2)
+    np.testing.assert_array_equal(check_table(numbers.map(write)).values, numbers)
+
+
+def test_one_refusal_has_every_fault_with_its_columns(frame):
+    faulty = frame.assign(one=1, two="x", huge=np.inf, gap=frame.a.shift(), twin=2 * frame.b)
+    faulty = faulty.assign(day="2020-01-01", total=frame.a + frame.c)
+    with pytest.raises(TableError, match=r"(?s)'day'.*'gap'.*'one', 'two'.*'huge'") as error:
+        check_table(faulty)
+    assert {fault.cause: fault.columns for fault in error.value.faults} == {
+        "dates": ("day",),
+        "missing": ("gap",),
+        "constant": ("one", "two"),
+        "infinite": ("huge",),
+        "copies": ("b", "twin"),
+        "combination": ("a", "c", "total"),
+    }
+    assert pickle.loads(pickle.dumps(error.value)).faults == error.value.faults
+
+
+def test_a_refusal_says_which_faults_come_from_dropping_rows(frame):
+    smokes = frame.a > 0
+    frame = frame.assign(smokes=smokes, packs=frame.b.where(smokes) ** 2, one=1)
+    with pytest.raises(TableError, match=r"caused the faults in 'smokes'\. .*most: 'packs'"):
+        check_table(frame, missing="drop")
+    with pytest.raises(TableError) as error:
+        check_table(frame.drop(columns="smokes"), missing="drop")
+    assert [fault.cause for fault in error.value.faults] == ["constant"]
+
+
+@pytest.mark.parametrize("d", [4, 14])
+@pytest.mark.parametrize(
+    "summarise",
+    [
+        lambda X: X.corr().round(2),
+        lambda X: X.cov().to_numpy(),
+        lambda X: X.cov().iloc[:, ::-1],
+        lambda X: X.corr().to_numpy()[::-1],
+        lambda X: X.corr().reset_index(),
+        lambda X: X.corr().where(np.tri(X.shape[1], dtype=bool)),
+    ],
+)
+def test_a_correlation_matrix_is_not_data(summarise, d):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(100, d)).cumsum(axis=1)).add_prefix("x")
+    with pytest.raises(TableError, match="correlation or covariance matrix"):
+        check_table(summarise(X))
+    assert check_table(np.random.default_rng(0).random((14, 14))).n_rows == 14
+
+
+def test_a_checked_table_passes_through_but_takes_no_more_options(frame):
+    table = check_table(frame)
+    assert check_table(table) is table
+    with pytest.raises(ValueError, match="already checked"):
+        check_table(table, interventions={"a": np.arange(60) < 30})
 
 
 def test_dropping_rows_keeps_codes_dense(frame):
@@ -109,7 +175,7 @@ def test_dropping_rows_keeps_codes_dense(frame):
 @pytest.mark.parametrize(
     ("X", "message"),
     [
-        (np.eye(9), "Too few rows"),
+        (np.eye(9)[:, :3], "Too few rows"),
         (np.arange(20), "1-dimensional"),
         ("data.csv", "read a file"),
         (pl.Series(range(20)), "1-dimensional"),

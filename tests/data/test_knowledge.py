@@ -28,9 +28,21 @@ def test_masks_match_the_definition(seed):
     assert constraints.max_parents == 2
 
 
+def test_roots_sinks_and_the_other_columns_are_short_for_what_they_forbid():
+    def allowed(**knowledge):
+        return Knowledge(**knowledge).constraints(NAMES).allowed.tolist()
+
+    bans = [(a, b) for a in NAMES for b in NAMES if b in ("age", 7) or a == "dose"]
+    assert allowed(roots=["age", 7], sinks="dose") == allowed(forbidden_edges=bans)
+    spelled_out = allowed(temporal_order=[["age"], [7, "p44/42"], ["dose"]])
+    assert allowed(temporal_order=[["age"], ..., ["dose"]]) == spelled_out
+    with pytest.raises(ValueError, match="did you mean 'dose'"):
+        allowed(sinks=["doze"])
+
+
 def test_knowledge_is_a_plain_value():
     edges = list(EDGES)
-    knowledge = Knowledge(iter(edges), temporal_order=["age", [7, "dose"]])
+    knowledge = Knowledge(iter(edges), temporal_order=["age", [7, "dose"], ...], roots="age")
     edges.clear()
     assert knowledge.required_edges == tuple(EDGES)
     assert clone(knowledge) == pickle.loads(pickle.dumps(knowledge)) == eval(repr(knowledge))
@@ -46,6 +58,11 @@ def test_knowledge_is_a_plain_value():
         (((), (), [["age"], ["age", 7]]), "more than one tier: 'age'"),
         ((("ab", "cd"),), "pairs in required_edges"),
         (((), (), "age"), "list of tiers"),
+        (((), (), [["age", 7]]), r"single tier.*Add \.\.\."),
+        (((), (), [..., ["age"], ...]), "more than one tier"),
+        ((EDGES, (), [..., ["age"]]), "'age' -> 7 is required but goes to an earlier tier"),
+        ((EDGES, (), (), [7]), "'age' -> 7 is required but enters a root"),
+        ((EDGES, (), (), (), "age"), "'age' -> 7 is required but leaves a sink"),
     ],
 )
 def test_contradictions_are_refused_at_once(arguments, message):
@@ -55,8 +72,8 @@ def test_contradictions_are_refused_at_once(arguments, message):
 
 def test_constraints_refuse_what_the_table_cannot_meet():
     with pytest.raises(ValueError, match=r"'Age' \(did you mean 'age'\?\), '7' .*, 'zzz'\."):
-        Knowledge([("Age", "7")], temporal_order=[["zzz"]]).constraints(NAMES)
-    with pytest.raises(ValueError, match="required of 7 than max_parents=1"):
+        Knowledge([("Age", "7")], temporal_order=[["zzz"], ...]).constraints(NAMES)
+    with pytest.raises(ValueError, match=r"required of 7 than the limit of 1.*max_parents"):
         Knowledge([("age", 7), ("dose", 7)]).constraints(NAMES, 1)
     for bad in (-1, 1.5, True, "2"):
         with pytest.raises(ValueError, match="max_parents must"):

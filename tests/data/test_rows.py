@@ -44,6 +44,8 @@ def test_centring_matches_pandas(frame):
 def test_a_column_that_only_describes_the_groups_is_named(frame):
     with pytest.raises(ValueError, match="within every group: 'height'"):
         check_table(frame.assign(height=np.arange(60) % 3 * 1.5), groups=SITES)
+    with pytest.raises(ValueError, match=r"'a' = 'shifted' \(within groups\)"):
+        check_table(frame.assign(shifted=frame.a + np.arange(60) % 3), groups=SITES)
 
 
 def test_counts_give_the_table_with_its_rows_repeated(frame):
