@@ -1,10 +1,11 @@
 """A time limit that long loops anywhere in the package can observe."""
 
 import math
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+
+from botorch_causal.compiled import clock
 
 _END = ContextVar("end", default=math.inf)
 
@@ -15,8 +16,18 @@ class OutOfTime(Exception):
 
 @contextmanager
 def deadline(seconds: float | None) -> Iterator[None]:
-    """Within this block, `check_deadline` raises once `seconds` have passed; never if None."""
-    token = _END.set(math.inf if seconds is None else time.monotonic() + seconds)
+    """Within this block, `check_deadline` raises once the time is up.
+
+    Args:
+        seconds: The time allowed, not counting compilation on first use. None lifts any limit.
+
+    Example:
+        >>> with deadline(-1):
+        ...     check_deadline()
+        Traceback (most recent call last):
+        botorch_causal.deadline.OutOfTime
+    """
+    token = _END.set(math.inf if seconds is None else clock() + seconds)
     try:
         yield
     finally:
@@ -24,5 +35,6 @@ def deadline(seconds: float | None) -> Iterator[None]:
 
 
 def check_deadline() -> None:
-    if time.monotonic() > _END.get():
+    """Raise `OutOfTime` if the innermost `deadline` has passed."""
+    if clock() > _END.get():
         raise OutOfTime

@@ -10,8 +10,8 @@ import botorch_causal
 PACKAGE = Path(botorch_causal.__file__).parent
 LAYERS = [
     *("cli", "discovery", "plotting", "optim", "generation", "acquisition", "models", "spaces"),
-    *("search", "scores", "parallel", "deadline", "hardware", "datasets", "data", "graphs"),
-    "compiled",
+    *("evaluation", "search", "scores", "parallel", "deadline", "hardware", "datasets"),
+    *("data", "graphs", "compiled"),
 ]
 
 

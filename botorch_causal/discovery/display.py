@@ -6,6 +6,8 @@ from typing import Any
 import networkx as nx
 import pandas as pd
 
+from botorch_causal.discovery.progress import score_text
+
 _MOST_NODES_DRAWN, _MOST_EDGES_DRAWN, _MOST_EDGES_LISTED = 60, 150, 15
 
 
@@ -13,7 +15,7 @@ def fitted_html(estimator: Any) -> str:
     graph, edges = estimator.causal_graph_, estimator.edges_
     summary = (
         f"{len(graph)} nodes, {len(edges)} edges ({(~edges['oriented']).sum()} of open direction); "
-        f"{type(estimator.scoring_).__name__} {estimator.best_score_:.1f} after "
+        f"{type(estimator.scoring_).__name__} {score_text(estimator.best_score_)} after "
         f"{estimator.n_fits_:,} local fits; stopped by: {estimator.stopped_by_}"
     )
     return graph_html(type(estimator).__name__, summary, graph, edges, "edges_", 1)

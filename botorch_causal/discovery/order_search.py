@@ -3,8 +3,8 @@
 from typing import Any
 
 from botorch_causal.discovery.estimator import CausalEstimator
-from botorch_causal.discovery.problem import Problem, check_number
-from botorch_causal.optim.monitor import Monitor
+from botorch_causal.discovery.problem import Problem
+from botorch_causal.discovery.stages import OrderStage, Orientation, Stage
 
 
 class OrderSearch(CausalEstimator):
@@ -23,6 +23,14 @@ class OrderSearch(CausalEstimator):
         n_jobs: joblib workers for costly fits. Linear scores use two threads unless this is 1.
             The result does not depend on it.
         verbose: Whether to show progress on standard error.
+
+    Example:
+        >>> import numpy as np
+        >>> sun, rain, noise = np.random.default_rng(0).normal(size=(3, 500))
+        >>> table = {"sun": sun, "rain": rain, "crop": sun + rain + noise}
+        >>> estimator = OrderSearch("linear", random_state=0).fit(table)
+        >>> list(estimator.causal_graph_.edges)
+        [('sun', 'crop'), ('rain', 'crop')]
     """
 
     def __init__(
@@ -50,11 +58,5 @@ class OrderSearch(CausalEstimator):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def _check_settings(self) -> None:
-        super()._check_settings()
-        check_number("n_starts", self.n_starts, least=0)
-        check_number("patience", self.patience, least=0)
-
-    def _search(self, problem: Problem, monitor: Monitor) -> None:
-        search = self._order_optimizer(problem, n_starts=self.n_starts, patience=self.patience)
-        monitor.follow("order", search.steps(problem.starts))
+    def stages(self, problem: Problem) -> list[Stage]:
+        return [OrderStage(self.n_starts, self.patience), Orientation()]

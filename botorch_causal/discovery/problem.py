@@ -7,44 +7,100 @@ from typing import Any
 
 import numpy as np
 
-from botorch_causal.data import Constraints, Knowledge, Table, as_adjacency
-from botorch_causal.scores import Score
+from botorch_causal.data import Constraints, Knowledge, Table, as_adjacency, check_table
+from botorch_causal.scores import Score, resolve
 
 
 @dataclass(frozen=True)
 class Problem:
-    """A fitted score, the legal DAGs, the user's start (none or one) and the seed."""
+    """All that a stage needs to know. Nodes are positions in `table`.
+
+    Attributes:
+        score: The fitted score.
+        constraints: The legal DAGs.
+        starts: The user's DAG to start from, if there is one.
+        seed: The source of all randomness.
+        scoring_reason: What `"auto"` chose and why; else an empty string.
+
+    Example:
+        >>> from botorch_causal.datasets import simulate_linear
+        >>> data = simulate_linear([[0, 1], [0, 0]], random_state=0).data
+        >>> problem = Problem.of(data, "linear", knowledge=Knowledge([("X0", "X1")]))
+        >>> sorted(problem.table.names), int(problem.constraints.required.sum())
+        (['X0', 'X1'], 1)
+    """
 
     score: Score
     constraints: Constraints
     starts: list[np.ndarray]
     seed: int
+    scoring_reason: str = ""
+
+    @classmethod
+    def of(
+        cls,
+        X: Any,
+        scoring: Any,
+        *,
+        knowledge: Knowledge | None = None,
+        max_parents: int | None = None,
+        start: Any = None,
+        random_state: Any = 0,
+        device: Any = "cpu",
+        keep_order: bool = False,
+    ) -> "Problem":
+        """Pose a problem from a table, checked or not, and an estimator's settings.
+
+        The columns are sorted so that the search never sees the order they came in, unless
+        `keep_order` is set or the score is not `order_free`.
+        """
+        seed, table = seed_from(random_state), check_table(X)
+        if not keep_order and (not isinstance(scoring, Score) or scoring.order_free):
+            table = _hide_column_order(table)
+        if not isinstance(knowledge, Knowledge | None):
+            raise ValueError(f"knowledge must be a Knowledge object or None, not {knowledge!r}")
+        constraints = (knowledge or Knowledge()).constraints(table.names, max_parents)
+        score, reason = resolve(scoring, table)
+        if str(device) != "cpu":
+            score.move_to(_available(device))
+        constraints = _within_reach(constraints, score)
+        starts = [] if start is None else [_legal_start(start, table, constraints)]
+        return cls(score, constraints, starts, seed, reason)
+
+    @property
+    def table(self) -> Table:
+        """The data, as the score reads it."""
+        return self.score.table
+
+    def on_rows(self, rows: np.ndarray, seed: int) -> "Problem":
+        """The same problem on some of the rows, with another seed and no start."""
+        score, _ = resolve(self.score.unfitted(), self.table.subset(rows))
+        return Problem(score, _within_reach(self.constraints, score), [], seed)
 
 
-def hide_column_order(table: Table, scoring: Any) -> Table:
-    """Sort the columns by a statistic that is free of units and unrelated to the graph.
-
-    The search then runs the same way however the user ordered them. A user's own `Score`
-    subclass may rely on column positions, so it keeps them.
-    """
-    if isinstance(scoring, Score) and not scoring.order_free:
-        return table
+def _hide_column_order(table: Table) -> Table:
+    """Sort the columns by a statistic that is free of units and unrelated to the graph."""
     noise = np.random.default_rng(0).standard_normal(table.n_rows)
     centred = table.values - table.values.mean(axis=0)
     correlation = np.abs(noise @ centred) / np.maximum(np.linalg.norm(centred, axis=0), 1e-300)
     return table.reordered(np.argsort(correlation, kind="stable"))
 
 
-def user_constraints(table: Table, knowledge: Any, max_parents: int | None) -> Constraints:
-    if knowledge is not None and not isinstance(knowledge, Knowledge):
-        raise ValueError(f"knowledge must be a Knowledge object or None, not {knowledge!r}")
-    return (knowledge or Knowledge()).constraints(table.names, max_parents).rooted(table.parentless)
-
-
-def within_reach(constraints: Constraints, score: Score) -> Constraints:
-    """Bound the parents by what the rows can support, but never below the required ones."""
+def _within_reach(constraints: Constraints, score: Score) -> Constraints:
+    """Allow only the parents that the rows can support, but always the required ones."""
     supported = max(score.max_parents, int(constraints.required.sum(axis=0).max()))
-    return replace(constraints, max_parents=min(constraints.max_parents, supported))
+    bounded = replace(constraints, max_parents=min(constraints.max_parents, supported))
+    return bounded.rooted(score.table.parentless)
+
+
+def _available(device: Any) -> str:
+    import torch
+
+    try:
+        torch.empty(0, device=device)
+    except (AssertionError, RuntimeError, TypeError) as error:
+        raise ValueError(f"device {device!r} is not available: {error}") from error
+    return str(device)
 
 
 def user_adjacency(graph: Any, table: Table) -> np.ndarray:
@@ -53,7 +109,7 @@ def user_adjacency(graph: Any, table: Table) -> np.ndarray:
     return as_adjacency(graph, names)[np.ix_(table.positions, table.positions)]
 
 
-def legal_start(graph: Any, table: Table, constraints: Constraints) -> np.ndarray:
+def _legal_start(graph: Any, table: Table, constraints: Constraints) -> np.ndarray:
     """The user's start as an adjacency matrix, or an error that names its fault."""
     adjacency, names = user_adjacency(graph, table), table.names
     for wrong, fault in (
@@ -86,5 +142,6 @@ def check_number(name: str, value: Any, least: float, whole: bool = True) -> Non
 
 
 def check_n_jobs(n_jobs: Any) -> None:
+    """Refuse what joblib would not take for a number of workers."""
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise ValueError(f"n_jobs must be None, a number of workers or -1 for all, not {n_jobs!r}")

@@ -1,6 +1,7 @@
 """How often each edge appears when the search is repeated on resampled rows."""
 
 import warnings
+from contextlib import closing
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -9,16 +10,16 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 from joblib import effective_n_jobs
-from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
-from tqdm import tqdm
 
-from botorch_causal.data import Table
+from botorch_causal.compiled import clock
 from botorch_causal.data.limits import MIN_ROWS
 from botorch_causal.discovery.consensus import Found, Tally
 from botorch_causal.discovery.display import graph_html
-from botorch_causal.discovery.estimator import CausalEstimator
-from botorch_causal.discovery.problem import Problem, check_n_jobs
+from botorch_causal.discovery.estimator import CausalEstimator, compiling_announced
+from botorch_causal.discovery.problem import Problem, check_n_jobs, seed_from
+from botorch_causal.discovery.progress import Progress
+from botorch_causal.discovery.runner import run_stages
 from botorch_causal.parallel import Pool
 
 
@@ -60,6 +61,8 @@ def bootstrap(
     n_resamples: int = 100,
     *,
     interventions: Any = None,
+    groups: Any = None,
+    sample_weight: Any = None,
     fraction: float | None = None,
     replace: bool = False,
     random_state: Any = None,
@@ -73,33 +76,54 @@ def bootstrap(
             `checkpoint` is not used.
         X: `n x d`: a pandas or polars DataFrame, or an array.
         n_resamples: How many searches to run.
-        interventions: As in `fit`.
+        interventions, groups, sample_weight: As in `fit`. A row that occurred several times is
+            that many rows to draw from.
         fraction: The share of the rows in each resample: by default a half, or 1 with `replace`.
         replace: Whether to draw rows with replacement. Repeated rows make false edges look real,
             above all under flexible scores.
         random_state: The seed of the rows and of the searches; by default the estimator's.
         n_jobs: joblib workers, each running whole resamples. The result does not depend on it.
+
+    Returns:
+        How often each edge and direction came back, and a DAG of the frequent ones.
+
+    Example:
+        >>> from botorch_causal import OrderSearch
+        >>> from botorch_causal.datasets import simulate_linear
+        >>> data = simulate_linear([[0, 1], [0, 0]], random_state=0).data
+        >>> result = bootstrap(OrderSearch("linear"), data, 5, random_state=0)
+        >>> result.edges[["frequency", "open"]]
+           frequency  open
+        0        1.0   1.0
     """
     if not isinstance(estimator, CausalEstimator):
         raise ValueError(f"estimator must be a DrBO or an OrderSearch object, not {estimator!r}")
     if not (isinstance(n_resamples, Integral) and n_resamples > 0):
         raise ValueError(f"n_resamples must be a whole number of at least 1, not {n_resamples!r}")
     check_n_jobs(n_jobs)
-    template, problem = _template(estimator, X, interventions, random_state)
+    template = _copy(estimator, checkpoint=None)
+    if random_state is not None:
+        template.random_state = random_state
     if effective_n_jobs(n_jobs) > 1:
         template.n_jobs = 1
-    table = problem.score.table
-    search = _Search(template, table, _size(table.n_rows, fraction, replace), replace, problem.seed)
+    problem = template.pose(
+        X, interventions=interventions, groups=groups, sample_weight=sample_weight
+    )
+    template.stages(problem)  # Bad settings fail here, not on a worker.
+    search = _Search(template, problem, _size(problem.table.n_rows, fraction, replace), replace)
 
     found: dict[int, Found] = {}
     try:
         with (
-            tqdm(desc="bootstrap", total=n_resamples, disable=not estimator.verbose) as bar,
+            compiling_announced(estimator.verbose),
+            closing(Progress(bool(estimator.verbose), "resamples")) as progress,
             Pool(search, n_jobs) as pool,
         ):
-            for finished in pool.run(range(n_resamples)):
-                found.update(finished)
-                bar.update(len(finished))
+            progress.begin("bootstrap", n_resamples)
+            for index, graph in pool.run(range(n_resamples)):
+                found[index] = graph
+                progress.done = len(found)
+                progress.show()
     except KeyboardInterrupt:
         if not found:
             raise
@@ -111,7 +135,7 @@ def bootstrap(
     if n_late := sum(graph.out_of_time for graph in found.values()):
         message = f"{n_late} of {len(found)} resamples were cut short by the time limit."
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
-    tally = Tally([found[index] for index in sorted(found)], table)
+    tally = Tally([found[index] for index in sorted(found)], problem.table)
     consensus = tally.consensus(problem.constraints)
     return BootstrapResult(tally.edge_table(), consensus, len(found), len(found) < n_resamples)
 
@@ -120,36 +144,26 @@ def bootstrap(
 class _Search:
     """Runs one resample, which depends on the seed and its number alone."""
 
-    template: CausalEstimator
-    table: Table
+    estimator: CausalEstimator
+    problem: Problem
     size: int
     replace: bool
-    seed: int
 
     def __call__(self, index: int) -> Found:
-        rng = np.random.default_rng([self.seed, index])
-        rows = np.sort(rng.choice(self.table.n_rows, self.size, self.replace))
-        estimator = _copy(self.template, random_state=rng)
-        estimator._run(self.table.subset(rows), None, None)
-        if estimator.stopped_by_ == "interrupt":
+        started, rng = clock(), np.random.default_rng([self.problem.seed, index])
+        rows = np.sort(rng.choice(self.problem.table.n_rows, self.size, self.replace))
+        problem, estimator = self.problem.on_rows(rows, seed_from(rng)), self.estimator
+        result = run_stages(
+            problem,
+            estimator.stages(problem),
+            n_jobs=estimator.n_jobs,
+            time_limit=estimator.time_limit,
+            started=started,
+        )
+        if result.stopped_by == "interrupt":
             raise KeyboardInterrupt
-        square = np.ix_(self.table.positions, self.table.positions)
-        sources, targets = np.nonzero(estimator.adjacency_matrix_.to_numpy()[square])
-        oriented = estimator.cpdag_.to_numpy()[square][targets, sources] == 0
-        return Found(sources, targets, oriented, estimator.stopped_by_ == "time_limit")
-
-
-def _template(
-    estimator: CausalEstimator, X: Any, interventions: Any, random_state: Any
-) -> tuple[CausalEstimator, Problem]:
-    """The estimator for each resample, and the whole table's problem, with all input checked."""
-    template = _copy(estimator)
-    if random_state is not None:
-        template.random_state = random_state
-    template._check_settings()
-    problem, reason = template._pose(X, interventions, None)
-    scoring = clone(problem.score) if reason else template.scoring
-    return _copy(template, scoring=scoring, verbose=False, checkpoint=None), problem
+        sources, targets = np.nonzero(result.dag)
+        return Found(sources, targets, ~result.pattern[targets, sources], result.cut_short)
 
 
 def _copy(estimator: CausalEstimator, **changes: Any) -> CausalEstimator:

@@ -1,8 +1,8 @@
-"""The ask/tell loop, stopping, checkpoints and pruning."""
+"""The ask/tell loop, and pruning."""
 
 from typing import TYPE_CHECKING, Any
 
-from botorch_causal.optim.checkpoint import CheckpointError
+from botorch_causal.evaluation import CheckpointError
 from botorch_causal.optim.kci import prune_by_kci
 from botorch_causal.optim.pruning import prune_by_score, prune_by_weight
 

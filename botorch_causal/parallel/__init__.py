@@ -1,4 +1,4 @@
-"""Running one function on many items, on joblib's workers."""
+"""Running one function on many items, on threads, processes or a Dask cluster."""
 
 from botorch_causal.parallel.pool import Pool
 

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from copy import copy
 from typing import Any, Self
 
@@ -12,12 +12,9 @@ from sklearn.base import BaseEstimator
 from botorch_causal.data import Table, check_table
 from botorch_causal.data.names import listing
 from botorch_causal.scores.families import Families, Family, of_graphs
-from botorch_causal.scores.penalty import Array, Penalty
+from botorch_causal.scores.ordinal import refuse_unordered
+from botorch_causal.scores.penalty import Array, Penalty, on_host
 from botorch_causal.scores.store import FamilyStore
-
-Results = Iterable[tuple[Sequence[Family], np.ndarray]]
-Runner = Callable[["Score", list[Sequence[Family]]], Results]
-"""Computes tasks for a score, and yields families with their values as they finish."""
 
 # Claims about how values are computed, and the methods whose replacement voids each.
 _FORMULA = ("_compute", "compute", "lookup", "pool", "combine")
@@ -26,12 +23,6 @@ _CLAIMS = {"linear": _FORMULA, "order_free": (*_FORMULA, "_prepare", "fit", "_va
 
 class ScoreError(RuntimeError):
     """A local fit failed. The message names the node and its parents."""
-
-
-def run_here(score: "Score", tasks: list[Sequence[Family]]) -> Iterator[Any]:
-    """The default `Runner`: one task after another, in this process."""
-    for task in tasks:
-        yield task, score.compute(task)
 
 
 class Score(BaseEstimator, ABC):
@@ -60,7 +51,6 @@ class Score(BaseEstimator, ABC):
         penalty: The exact cost of parent sets, after `fit`.
         max_parents: The most parents that the rows can support, after `fit`.
         store: Every local value computed since `fit`.
-        runner: Computes the values that the cache lacks; replace it to fit elsewhere.
     """
 
     additive: bool = True
@@ -79,17 +69,24 @@ class Score(BaseEstimator, ABC):
 
     def fit(self, X: Any) -> Self:
         """Bind a DataFrame, an array or a checked `Table`, and forget any earlier one."""
-        vars(self).setdefault("_settings", tuple(vars(self)))
-        self.table = X if isinstance(X, Table) else check_table(X)
+        self.__dict__.setdefault("_names_before_fit", tuple(vars(self)))
+        self.table = check_table(X)
+        if self.table.groups is not None and not self.models_groups:
+            if faulty := self._list(np.flatnonzero(self.table.labelled)):
+                raise ValueError(
+                    f"{type(self).__name__} adjusts for groups by centring numbers within them, "
+                    f"but these columns hold text or categories: {faulty}. Use the default "
+                    "scoring, or leave them out."
+                )
+            self.table = self.table.centred_within_groups()
         self.store = FamilyStore(self.table.n_columns)
-        self.runner: Runner = run_here
         self.max_parents = self.table.n_columns - 1
         self.penalty = self._prepare(self.table)
         return self
 
     def unfitted(self) -> Self:
         """A copy with the same settings and no data."""
-        blank, settings = copy(self), vars(self).get("_settings", vars(self))
+        blank, settings = copy(self), vars(self).get("_names_before_fit", vars(self))
         for name in set(vars(self)) - set(settings):
             delattr(blank, name)
         return blank
@@ -109,7 +106,7 @@ class Score(BaseEstimator, ABC):
         that it never ends a run.
         """
 
-    def _tasks(self, families: Families) -> list[Sequence[Family]]:
+    def tasks(self, families: Families) -> list[Sequence[Family]]:
         """Split `families` into the groups that are computed together."""
         return [[family] for family in families] if self.costly else [families]
 
@@ -160,11 +157,13 @@ class Score(BaseEstimator, ABC):
 
     def lookup(self, families: Sequence[Family]) -> np.ndarray:
         """`local` for families whose parents are already sorted tuples."""
-        return self.store.fill(families, lambda new: self.runner(self, self._tasks(new)))
+        return self.store.fill(
+            families, lambda new: ((task, self.compute(task)) for task in self.tasks(new))
+        )
 
     def local_values(self, adjacency: Array) -> np.ndarray:
         """The `... x d` local values of `... x d x d` DAGs."""
-        graphs = np.asarray(adjacency)
+        graphs = on_host(adjacency)
         return self.lookup(of_graphs(graphs)).reshape(graphs.shape[:-1])
 
     def pool(self, values: Array) -> Array:
@@ -182,7 +181,7 @@ class Score(BaseEstimator, ABC):
 
     def __call__(self, adjacency: Array) -> np.ndarray:
         """The total score of each of `... x d x d` DAGs."""
-        graphs = np.asarray(adjacency, dtype=np.float64)
+        graphs = on_host(adjacency).astype(np.float64)
         return self.combine(self.local_values(graphs), graphs)
 
     def state_dict(self) -> dict[str, np.ndarray]:
@@ -194,13 +193,9 @@ class Score(BaseEstimator, ABC):
         self.store.load_state_dict(state)
 
     def _require_numbers(self) -> None:
-        """Refuse columns of labels, unless they have two and so read as 0 and 1."""
-        table = self.table
-        if faulty := self._list(np.flatnonzero(table.labelled & (table.levels > 2))):
-            raise ValueError(
-                "This score needs numbers, but these columns hold text or categories: "
-                f"{faulty}. Leave them out, or use scoring='mixed' or 'auto'."
-            )
+        refuse_unordered(
+            self.table, "This score", "Leave them out, or use scoring='mixed' or 'auto'."
+        )
 
     def _limit_parents_by_rows(self) -> None:
         """Keep regressions clear of a perfect fit where rows are few."""

@@ -73,7 +73,7 @@ class GPScore(Score):
         price = self.discount * self.log_size + _SMALL_SAMPLE_PRICE / table.n_rows
         return Penalty.per_edge(np.full(table.n_columns, price))
 
-    def _tasks(self, families: Families) -> list[Sequence[Family]]:
+    def tasks(self, families: Families) -> list[Sequence[Family]]:
         by_parents = defaultdict(list)
         for family in families:
             by_parents[family[1]].append(family)

@@ -4,22 +4,36 @@ import numpy as np
 from scipy.stats import chi2, rankdata
 
 from botorch_causal.data import Table
+from botorch_causal.data.names import listing
 from botorch_causal.scores.gram import standardise
 
 _MAX_ROWS = 5000
 _LEAST_LEVELS = 4  # Fewer levels cost little as categories, and often line up by chance.
+_MOST_LEVELS = 10  # A longer scale is a number, however it curves.
 _FALSE_ALARMS = 1e-2
+
+
+def refuse_unordered(table: Table, who: str, remedy: str) -> None:
+    """Refuse the columns that cannot be read as numbers: over two labels, in no order."""
+    unordered = table.labelled & ~table.ordered & (table.levels > 2)
+    if unordered.any():
+        names = (repr(table.names[i]) for i in np.argsort(table.positions) if unordered[i])
+        raise ValueError(
+            f"{who} needs numbers, but these columns hold text or categories: {listing(names)}. "
+            f"{remedy}"
+        )
 
 
 def find_categories(table: Table) -> np.ndarray:
     """`d` booleans, true for the columns that are best read as unordered categories.
 
     Indicators for a count or a scale cost so many parameters that real edges are lost. So a column
-    of a few numbers stays numeric, unless the means of another column over its levels clearly
-    depart from a straight line, and by more than they follow one.
+    of a few numbers or ordered labels stays numeric, unless the means of another column over its
+    levels clearly depart from a straight line, and by more than they follow one.
     """
-    categorical = table.levels > 0
-    doubtful = np.flatnonzero(~table.labelled & (table.levels >= _LEAST_LEVELS))
+    unordered = table.labelled & ~table.ordered
+    categorical = unordered | ((table.levels > 0) & (table.levels <= _MOST_LEVELS))
+    doubtful = np.flatnonzero(categorical & ~unordered & (table.levels >= _LEAST_LEVELS))
     if not len(doubtful):
         return categorical
     values = table.values[np.random.default_rng(0).permutation(table.n_rows)[:_MAX_ROWS]]

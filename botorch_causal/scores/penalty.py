@@ -1,10 +1,13 @@
 """The exact part of a score: what a parent set costs."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+
+from botorch_causal.scores.families import Families, Family
 
 Array = Any
 """A numpy array or a torch tensor: true and sampled values share each formula."""
@@ -13,6 +16,11 @@ Array = Any
 def namespace(array: Array) -> Any:
     """numpy or torch, whichever `array` belongs to, without importing torch."""
     return np if isinstance(array, np.ndarray | np.generic) else sys.modules["torch"]
+
+
+def on_host(array: Array) -> np.ndarray:
+    """`array` in numpy, even if it is a tensor on a GPU."""
+    return np.asarray(array.detach().cpu() if hasattr(array, "detach") else array)
 
 
 def like(values: np.ndarray, array: Array) -> Array:
@@ -56,3 +64,10 @@ class Penalty:
         else:
             size = like(self.parent, adjacency) @ adjacency
         return like(self.child[nodes], adjacency) * size
+
+    def of(self, families: Sequence[Family]) -> np.ndarray:
+        """The cost of each `(node, parents)`."""
+        batch = Families.of(families)
+        owners, sizes = np.arange(len(batch)).repeat(batch.sizes), self.parent[batch.parents]
+        sums = np.bincount(owners, np.log(sizes) if self.product else sizes, len(batch))
+        return self.child[batch.nodes] * (np.exp(sums) if self.product else sums)

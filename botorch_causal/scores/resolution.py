@@ -51,8 +51,8 @@ def _build(scoring: Any) -> Score:
     if isinstance(scoring, type):
         raise ValueError(f"scoring must be an object, not a class: pass {scoring.__name__}()")
     if isinstance(scoring, Score):
-        # `fit` replaces the first three, which may be large; a function may hold a connection.
-        shared = (vars(scoring).get(name) for name in ("table", "store", "runner", "function"))
+        # `fit` replaces the first two, which may be large; a function may hold a connection.
+        shared = (vars(scoring).get(name) for name in ("table", "store", "function"))
         return deepcopy(scoring, {id(value): value for value in shared})
     if all(hasattr(scoring, method) for method in ("fit", "predict", "get_params")):
         return RegressorScore(scoring)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from botorch_causal.compiled import jit
 from botorch_causal.scores.families import Families, Family, from_masks
 
 # Up to this width a parent set takes least room, and is read fastest, as a row of bits.
@@ -25,10 +26,10 @@ class FamilyStore:
         width: How many possible parents there are; `n_nodes` by default.
 
     Attributes:
-        counts: How many families each node has.
         node_words, parent_words: The words that keys are made of.
         slots: The hash table, for compiled code. Probe from `key & (len(slots) - 1)` upwards,
-            wrapping round, until a slot holds the family's row or -1. `add` may replace it.
+            wrapping round, until a slot holds the family's row or -1, passing over any row
+            from `len(store)` on. `add` may replace it.
 
     Example:
         >>> store = FamilyStore(3)
@@ -48,66 +49,75 @@ class FamilyStore:
 
     def clear(self) -> None:
         """Forget every family."""
-        self.counts = np.zeros(self.n_nodes, dtype=np.int64)
         self.slots = np.full(1 << 10, -1, dtype=np.int32)
-        self._nodes = _Growing(np.min_scalar_type(self.n_nodes))
-        self._keys, self._values = _Growing(np.int64), _Growing(np.float64)
+        self._length = 0
+        self._nodes = np.zeros(64, np.min_scalar_type(self.n_nodes))
+        self._keys, self._values = np.zeros(64, np.int64), np.zeros(64)
         self._parents = (_Bits if self.width <= _WIDEST_BITS else _Lists)(self.width)
         self._by_node = np.zeros(0, dtype=np.int64)
+        self._counted = 0, np.zeros(self.n_nodes, dtype=np.int64)
 
     def __len__(self) -> int:
-        return len(self.values)
+        return self._length
 
     @property
     def nodes(self) -> np.ndarray:
         """Each row's node."""
-        return self._nodes.array.astype(np.int64)
+        return self._nodes[: len(self)].astype(np.int64)
 
     @property
     def keys(self) -> np.ndarray:
         """Each row's key."""
-        return self._keys.array
+        return self._keys[: len(self)]
 
     @property
     def values(self) -> np.ndarray:
         """Each row's value. This is a view, valid until the next `add`, and may be written to."""
-        return self._values.array
+        return self._values[: len(self)]
+
+    @property
+    def counts(self) -> np.ndarray:
+        """How many families each node has."""
+        length, counts = self._counted
+        if length < len(self):
+            counts = counts + np.bincount(self._nodes[length : len(self)], minlength=self.n_nodes)
+            self._counted = len(self), counts
+        return counts
 
     def keys_of(self, families: Sequence[Family]) -> np.ndarray:
         """The key of each family, stored or not."""
         batch = Families.of(families)
-        running = np.zeros(len(batch.parents) + 1, dtype=np.int64)
-        np.bitwise_xor.accumulate(self.parent_words[batch.parents], out=running[1:])
-        at_starts = running[batch.starts]
-        return self.node_words[batch.nodes] ^ at_starts[1:] ^ at_starts[:-1]
+        return _keys(self.node_words[batch.nodes], self.parent_words[batch.parents], batch.starts)
 
     def find(self, families: Sequence[Family]) -> np.ndarray:
         """The row of each family, or -1."""
-        return self._rows_of(self.keys_of(families))
+        return _rows(self.slots, self.keys, self.keys_of(families))
 
     def lookup(self, families: Sequence[Family]) -> np.ndarray:
         """The value of each family, or NaN."""
-        return self._values_of(self.keys_of(families))
+        rows = self.find(families)
+        return np.where(rows < 0, np.nan, self._values[rows])
 
     def add(self, families: Sequence[Family], values: Any) -> None:
         """Store a value for each family. One that is already stored keeps its first value."""
         batch, values = Families.of(families), np.asarray(values, dtype=np.float64)
         if values.shape != (len(batch),):
             raise ValueError(f"expected {len(batch)} values, not the shape {values.shape}")
-        keys = self.keys_of(batch)
-        new = _first_of_each(keys, self._rows_of(keys) < 0)
+        keys, first = self.keys_of(batch), len(self)
+        new = _first_unknown(keys, _rows(self.slots, self.keys, keys))
         if len(new) < len(batch):
             batch, keys, values = batch[new], keys[new], values[new]
-        first = len(self)
-        self._parents.extend(batch)
-        self._nodes.extend(batch.nodes)
-        self._keys.extend(keys)
-        self._values.extend(values)
-        self.counts = self.counts + np.bincount(batch.nodes, minlength=self.n_nodes)
-        if _SLOTS_PER_FAMILY * len(self) > len(self.slots):
-            size = 1 << (_SLOTS_PER_FAMILY * len(self)).bit_length()
-            self.slots, first = np.full(size, -1, dtype=np.int32), 0
-        self._index(np.arange(first, len(self)))
+        end = first + len(new)
+        self._parents.write(first, batch)
+        self._nodes = _written(self._nodes, first, batch.nodes)
+        self._keys = _written(self._keys, first, keys)
+        self._values = _written(self._values, first, values)
+        slots = self.slots
+        if _SLOTS_PER_FAMILY * end > len(slots):
+            slots, first = np.full(1 << (_SLOTS_PER_FAMILY * end).bit_length(), -1, np.int32), 0
+        _index(slots, self._keys, first, end)
+        # The rows count only from here, so that Ctrl-C never leaves half of one.
+        self.slots, self._length = slots, end
 
     def fill(
         self,
@@ -117,18 +127,17 @@ class FamilyStore:
         """The value of each family, after storing what `compute` yields for the unknown ones."""
         batch = Families.of(families)
         keys = self.keys_of(batch)
-        values = self._values_of(keys)
-        if not (unknown := np.isnan(values)).any():
-            return values
-        new = _first_of_each(keys, unknown)
-        for done, computed in compute(batch if len(new) == len(batch) else batch[new]):
-            self.add(done, computed)
-        return self._values_of(keys)
+        rows = _rows(self.slots, self.keys, keys)
+        if len(new := _first_unknown(keys, rows)):
+            for done, values in compute(batch if len(new) == len(batch) else batch[new]):
+                self.add(done, values)
+            rows = _rows(self.slots, self.keys, keys)
+        return self._values[rows]
 
     def by_node(self) -> np.ndarray:
         """All rows, node by node: node 0's `counts[0]` rows in order of arrival, then node 1's."""
         if len(self._by_node) != len(self):
-            self._by_node = self._nodes.array.argsort(kind="stable")
+            self._by_node = self._nodes[: len(self)].argsort(kind="stable")
         return self._by_node
 
     def rows(self, node: int) -> np.ndarray:
@@ -142,7 +151,7 @@ class FamilyStore:
 
     def families(self, rows: np.ndarray) -> Families:
         """The families in `m` rows."""
-        return self._parents.families(self._nodes.array, rows)
+        return self._parents.families(self._nodes, rows)
 
     def results(self, node: int) -> tuple[np.ndarray, np.ndarray]:
         """One node's `m x width` parent masks and `m` values, in order of arrival."""
@@ -171,71 +180,79 @@ class FamilyStore:
             chunk = slice(first, first + _CHUNK)
             self.add(stored[chunk], np.asarray(state["values"])[chunk])
 
-    def _values_of(self, keys: np.ndarray) -> np.ndarray:
-        rows = self._rows_of(keys)
-        return np.where(rows < 0, np.nan, self._values.buffer[rows])
 
-    def _rows_of(self, keys: np.ndarray) -> np.ndarray:
-        last, stored = len(self.slots) - 1, self._keys.buffer
-        rows = self.slots[keys & last]
-        astray, step = ((rows >= 0) & (stored[rows] != keys)).nonzero()[0], 0
-        while len(astray):
-            wanted, step = keys[astray], step + 1
-            rows[astray] = found = self.slots[(wanted + step) & last]
-            astray = astray[(found >= 0) & (stored[found] != wanted)]
-        return rows
-
-    def _index(self, rows: np.ndarray) -> None:
-        last, at = len(self.slots) - 1, self.keys[rows]
-        while len(rows):
-            at &= last
-            free = self.slots[at] < 0
-            self.slots[at[free]] = rows[free]
-            homeless = self.slots[at] != rows
-            rows, at = rows[homeless], at[homeless] + 1
+@jit
+def _keys(of_nodes: np.ndarray, of_parents: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """XOR each family's parents' words into its node's word, in place."""
+    for family in range(len(of_nodes)):
+        for member in range(starts[family], starts[family + 1]):
+            of_nodes[family] ^= of_parents[member]
+    return of_nodes
 
 
-def _first_of_each(keys: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """Where each distinct key first stands, `among` those marked, in rising order."""
-    marked = among.nonzero()[0]
-    ordered = np.sort(keys[marked])
-    if (ordered[1:] != ordered[:-1]).all():
-        return marked
-    return marked[np.sort(np.unique(keys[marked], return_index=True)[1])]
+@jit
+def _probe(slots: np.ndarray, stored: np.ndarray, key: int) -> int:
+    """The slot that holds the row of `key` among the `stored` keys, or else an empty one."""
+    slot = key & (len(slots) - 1)
+    while slots[slot] >= 0 and (slots[slot] >= len(stored) or stored[slots[slot]] != key):
+        slot = (slot + 1) & (len(slots) - 1)
+    return slot
 
 
-class _Growing:
-    """An array that is extended in place. `buffer` always has spare room after it."""
+def _rows(slots: np.ndarray, stored: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    rows = np.empty(len(keys), dtype=np.int64)
+    _find(slots, stored, keys, rows)
+    return rows
 
-    def __init__(self, dtype: Any, *shape: int) -> None:
-        self.buffer, self._length = np.zeros((64, *shape), dtype), 0
 
-    @property
-    def array(self) -> np.ndarray:
-        return self.buffer[: self._length]
+@jit
+def _find(slots: np.ndarray, stored: np.ndarray, keys: np.ndarray, rows: np.ndarray) -> None:
+    for index in range(len(keys)):
+        rows[index] = slots[_probe(slots, stored, keys[index])]
 
-    def extend(self, items: np.ndarray) -> None:
-        end = self._length + len(items)
-        if end >= len(self.buffer):
-            larger = np.zeros((2 * end, *self.buffer.shape[1:]), self.buffer.dtype)
-            larger[: self._length] = self.array
-            self.buffer = larger
-        self.buffer[self._length : end] = items
-        self._length = end
+
+@jit
+def _index(slots: np.ndarray, keys: np.ndarray, first: int, end: int) -> None:
+    """Enter rows in the table. Of rows with one key, the first is kept."""
+    for row in range(first, end):
+        slot = _probe(slots, keys, keys[row])
+        if slots[slot] < 0:
+            slots[slot] = row
+
+
+def _first_unknown(keys: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Where each distinct key that has no row first stands, in rising order."""
+    unknown = (rows < 0).nonzero()[0]
+    if len(unknown) < 2:
+        return unknown
+    slots = np.full(2 << len(unknown).bit_length(), -1, dtype=np.int32)
+    _index(slots, keys[unknown], 0, len(unknown))
+    firsts = slots[slots >= 0]
+    return unknown if len(firsts) == len(unknown) else unknown[np.sort(firsts)]
+
+
+def _written(array: np.ndarray, first: int, items: np.ndarray) -> np.ndarray:
+    """`array`, or a longer copy if it needs one, with `items` from `first` on."""
+    end = first + len(items)
+    if end > len(array):
+        longer = np.zeros((2 * end, *array.shape[1:]), array.dtype)
+        longer[:first] = array[:first]
+        array = longer
+    array[first:end] = items
+    return array
 
 
 class _Bits:
     """Parent sets as rows of bits."""
 
     def __init__(self, width: int) -> None:
-        self._width, self._bits = width, _Growing(np.uint8, -(-width // 8))
+        self._width, self._bits = width, np.zeros((64, -(-width // 8)), np.uint8)
 
-    def extend(self, families: Families) -> None:
-        self._bits.extend(np.packbits(families.masks(self._width), axis=-1))
+    def write(self, first: int, families: Families) -> None:
+        self._bits = _written(self._bits, first, np.packbits(families.masks(self._width), axis=-1))
 
     def masks(self, rows: np.ndarray) -> np.ndarray:
-        bits = self._bits.array.take(rows, axis=0)
-        return np.unpackbits(bits, axis=-1, count=self._width).view(bool)
+        return np.unpackbits(self._bits.take(rows, axis=0), axis=-1, count=self._width).view(bool)
 
     def families(self, nodes: np.ndarray, rows: np.ndarray) -> Families:
         return from_masks(nodes[rows], self.masks(rows))
@@ -245,17 +262,17 @@ class _Lists:
     """Parent sets as lists, whose room does not grow with the width."""
 
     def __init__(self, width: int) -> None:
-        self._width, self._starts = width, _Growing(np.int64)
-        self._parents = _Growing(np.min_scalar_type(width))
-        self._starts.extend(np.zeros(1))
+        self._width, self._starts = width, np.zeros(64, np.int64)
+        self._parents = np.zeros(64, np.min_scalar_type(width))
 
-    def extend(self, families: Families) -> None:
-        self._starts.extend(families.starts[1:] + len(self._parents.array))
-        self._parents.extend(families.parents)
+    def write(self, first: int, families: Families) -> None:
+        offset = self._starts[first]
+        self._starts = _written(self._starts, first + 1, families.starts[1:] + offset)
+        self._parents = _written(self._parents, offset, families.parents)
 
     def masks(self, rows: np.ndarray) -> np.ndarray:
         # Masks do not need the nodes, so any array of enough rows stands in for them.
-        return self.families(self._starts.array, rows).masks(self._width)
+        return self.families(self._starts, rows).masks(self._width)
 
     def families(self, nodes: np.ndarray, rows: np.ndarray) -> Families:
-        return Families(nodes, self._starts.array, self._parents.array)[rows]
+        return Families(nodes, self._starts, self._parents)[rows]

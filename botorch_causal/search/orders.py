@@ -1,7 +1,7 @@
 """Order-based local search over any score."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -45,6 +45,7 @@ class OrderOptimizer:
         n_threads: Linear scores run two chains, side by side if this is over 1. The result is
             the same either way.
         seed: The source of all randomness.
+        lookup: Fits families in place of `score.lookup`, as an `Evaluator`'s does.
     """
 
     def __init__(
@@ -57,6 +58,7 @@ class OrderOptimizer:
         max_moves: float = np.inf,
         n_threads: int = 2,
         seed: int = 0,
+        lookup: Callable | None = None,
     ) -> None:
         self.score = score
         self.constraints = constraints or Constraints.free(score.n_nodes, score.max_parents)
@@ -64,7 +66,7 @@ class OrderOptimizer:
         self.n_starts = default_starts if n_starts is None else n_starts
         self.patience = default_patience if patience is None else patience
         self.max_moves, self.n_threads = max_moves, n_threads
-        self.seed = seed
+        self.seed, self.lookup = seed, lookup
 
     def run(
         self, starts: Sequence[np.ndarray] = (), local: LocalValues | None = None
@@ -106,7 +108,7 @@ class OrderOptimizer:
             if self.n_starts:
                 orders += correlation_orders(correlation[0])
         else:
-            sources = [Source(score, local)]
+            sources = [Source(score, local, self.lookup)]
         orders += [rng.permutation(score.n_nodes) for _ in range(self.n_starts)]
         starts += [from_order(order, self.constraints) for order in orders[: self.n_starts]]
         if not starts:

@@ -29,9 +29,11 @@ class Source:
         local: Stands in for the score's own local values, as a posterior draw does.
     """
 
-    def __init__(self, score: Score, local: LocalValues | None = None) -> None:
-        self.score = score
-        self.local = local or (lambda nodes, masks: score.lookup(from_masks(nodes, masks)))
+    def __init__(
+        self, score: Score, local: LocalValues | None = None, lookup: Callable | None = None
+    ) -> None:
+        self.score, fit = score, lookup or score.lookup
+        self.local = local or (lambda nodes, masks: fit(from_masks(nodes, masks)))
         self.memo = self._allocate()._replace(speculate=local is not None or not score.costly)
         self._n_stored = 0
 

@@ -49,7 +49,7 @@ def python(*arguments, **options):
 )
 def test_every_search_prints_an_edge_table(capsys, options):
     edges, err = run(capsys, "--quiet", *options)
-    assert edges.columns.tolist() == ["source", "target", "oriented", "score_gain"]
+    assert edges.columns.tolist() == ["source", "target", "oriented", "score_gain", "oriented_by"]
     assert nx.is_directed_acyclic_graph(nx.DiGraph(list(pairs(edges))))
     assert pairs(edges) == TRUTH or "paper" in options
     assert err == ""

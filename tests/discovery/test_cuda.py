@@ -7,7 +7,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from botorch_causal import DrBO, Knowledge, OrderSearch
 from botorch_causal.datasets import random_dag, simulate_linear, simulate_nonlinear
-from botorch_causal.discovery.plan import PARTS
+from botorch_causal.discovery.stages.bayesian import PARTS
 from botorch_causal.scores import GPScore, LinearBIC
 from botorch_causal.spaces import SearchSpace
 
@@ -21,7 +21,7 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a C
 
 @pytest.mark.parametrize(
     ("surrogate", "generator"),
-    [(name, "trust-region") for name in PARTS["surrogate"]]
+    [(name, "trust-region") for name in PARTS["surrogate"] if name != "auto"]
     + [(name, "draws") for name in ("dropout", "gp", "sparse-gp")],
 )
 def test_every_surrogate_and_generator_runs_on_the_device(surrogate, generator):

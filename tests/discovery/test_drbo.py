@@ -8,7 +8,7 @@ from sklearn.base import clone
 
 from botorch_causal import DrBO, Knowledge, OrderSearch
 from botorch_causal.datasets import random_dag, simulate_linear
-from botorch_causal.discovery.plan import PARTS
+from botorch_causal.discovery.stages.bayesian import PARTS
 from botorch_causal.generation import TrustRegion
 from botorch_causal.models import ContinualTrainer, DropoutNets
 from botorch_causal.scores import CallableScore
@@ -21,7 +21,7 @@ def simulated(d, seed=0, edges_per_node=1):
     return simulate_linear(graph, 200, variances="unequal", random_state=seed).data
 
 
-@pytest.mark.parametrize("generator", PARTS["generator"])
+@pytest.mark.parametrize("generator", ["trust-region", "draws"])
 @pytest.mark.parametrize("max_evals", [1, 8, 11])
 @pytest.mark.parametrize("start", [None, [("X0", "X1")]])
 def test_budgets_are_met_exactly(generator, max_evals, start):
@@ -30,7 +30,7 @@ def test_budgets_are_met_exactly(generator, max_evals, start):
     assert (est.n_evals_, est.stopped_by_) == (max_evals, "max_evals")
 
 
-@pytest.mark.parametrize("generator", PARTS["generator"])
+@pytest.mark.parametrize("generator", ["trust-region", "draws"])
 @pytest.mark.parametrize(("d", "n_dags"), [(1, 1), (2, 3), (3, 25)])
 def test_a_tiny_space_is_used_up(generator, d, n_dags):
     data = simulated(5).iloc[:, :d]
@@ -92,12 +92,20 @@ def test_pruning_that_needs_numbers_is_refused_before_the_search(prune):
     assert calls == []
 
 
+@pytest.mark.parametrize("generator", ["trust-region", TrustRegion, partial(TrustRegion)])
+def test_a_trust_region_gets_the_same_surrogate_however_it_is_named(generator):
+    estimator = DrBO(lambda *family: 0.0, generator=generator)
+    problem = estimator.pose(simulated(4))
+    assert type(estimator.stages(problem)[0].make_loop(problem).trainer.surrogate) is DropoutNets
+
+
 def test_the_paper_preset():
+    assert repr(DrBO.paper("auto").scoring) == "LinearBIC(discount=1.0)"
     est = DrBO.paper("linear-ev")
     assert (est.rank, est.n_candidates, est.batch_size) == (8, 100_000, 64)
     assert (est.refine, est.prune, est.scoring.discount) == (False, None, 1)
     est.set_params(max_evals=70, n_candidates=128, random_state=0).fit(simulated(5))
-    assert est.history_.query("stage != 'report'").n_evals.tolist() == [64, 70]
+    assert est.history_.query("stage == 'bo'").n_evals.tolist() == [64, 70]
     assert clone(est).fit(simulated(5)).edges_.equals(est.edges_)
     assert pickle.loads(pickle.dumps(est)).edges_.equals(est.edges_)
 
@@ -105,7 +113,10 @@ def test_the_paper_preset():
 @pytest.mark.parametrize(("scoring", "seed"), [("linear", 0), ("linear", 1), ("linear-ev", 2)])
 def test_defaults_never_score_below_order_search(scoring, seed):
     data = simulated(14, seed, edges_per_node=4)
-    ours, baseline = (kind(scoring, random_state=seed).fit(data) for kind in (DrBO, OrderSearch))
+    baseline = OrderSearch(scoring, random_state=seed).fit(data)
+    plain = DrBO(scoring, random_state=seed).fit(data)
+    assert plain.n_evals_ == 0 and plain.edges_.equals(baseline.edges_)
+    ours = DrBO(scoring, generator="trust-region", random_state=seed).fit(data)
     assert ours.n_evals_ > 0
     assert ours.best_score_ >= baseline.best_score_ - 1e-6
 

@@ -56,13 +56,18 @@ def test_fitted_attributes_agree_with_each_other_and_the_formula(make, scoring, 
     assert nx.is_directed_acyclic_graph(graph)
     np.testing.assert_array_equal(est.adjacency_matrix_, nx.to_numpy_array(graph))
     assert est.best_score_ == pytest.approx(bic(data, graph, scoring))
-    assert list(edges) == ["source", "target", "oriented", "score_gain"]
+    assert list(edges) == ["source", "target", "oriented", "score_gain", "oriented_by"]
     assert len(edges) == len(graph.edges) > 0
     assert edges["score_gain"].is_monotonic_decreasing
-    for source, target, oriented, gain in edges.itertuples(index=False):
+    for source, target, oriented, gain, reason in edges.itertuples(index=False):
         without = nx.restricted_view(graph, [], [(source, target)])
         assert gain == pytest.approx(est.best_score_ - bic(data, without, scoring))
-        assert graph.edges[source, target] == {"oriented": oriented, "score_gain": gain}
+        assert graph.edges[source, target] == {
+            "oriented": oriented,
+            "score_gain": gain,
+            "oriented_by": reason,
+        }
+        assert bool(reason) == oriented
         assert est.cpdag_.loc[source, target] == 1
         assert est.cpdag_.loc[target, source] != oriented
     assert list(history) == ["stage", "n_evals", "n_fits", "seconds", "best_score"]

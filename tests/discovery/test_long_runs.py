@@ -11,7 +11,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from botorch_causal import DrBO, Knowledge, OrderSearch, deadline
 from botorch_causal.datasets import random_dag, simulate_linear
-from botorch_causal.optim import kci, monitor
+from botorch_causal.discovery import Result, estimator, runner
+from botorch_causal.evaluation import evaluator
+from botorch_causal.optim import kci
 from botorch_causal.scores import CallableScore, LinearBIC
 
 DATA = simulate_linear(random_dag(6, 2, random_state=1), 200, random_state=1).data
@@ -36,24 +38,25 @@ def clock(monkeypatch):
             signal.raise_signal(signal.SIGINT)
         return LINEAR.local([(node, parents)])[0] - 10 * len(parents)
 
-    clock = SimpleNamespace(now=0, interrupt_at=None, score=score, monotonic=lambda: clock.now)
-    monkeypatch.setattr(deadline, "time", clock)
+    clock = SimpleNamespace(now=0, interrupt_at=None, score=score)
+    for module in (deadline, estimator, runner):
+        monkeypatch.setattr(module, "clock", lambda: clock.now)
     return clock
 
 
-def middle_of_each_stage(estimator):
+def middle_of_each_stage(fitted):
     """A number of fits in each stage that makes more than one."""
-    ends = [0, *estimator.history_.groupby("stage", sort=False).n_fits.max()]
+    ends = [0, *fitted.history_.groupby("stage", sort=False).n_fits.max()]
     return [(a + b) // 2 for a, b in pairwise(ends) if b - a > 1]
 
 
-def assert_best_so_far(estimator, unbroken):
-    graph = estimator.causal_graph_
+def assert_best_so_far(fitted, unbroken):
+    graph = fitted.causal_graph_
     assert nx.is_directed_acyclic_graph(graph) and graph.has_edge("X0", "X1")
-    passed = unbroken.history_.query(f"n_fits < {estimator.n_fits_}")
+    passed = unbroken.history_.query(f"n_fits < {fitted.n_fits_}")
     if len(passed):
         assert unbroken.score_graph(graph) >= passed.best_score.iloc[-1] - 1e-9
-        assert estimator.best_score_ == pytest.approx(unbroken.score_graph(graph))
+        assert fitted.best_score_ == pytest.approx(unbroken.score_graph(graph))
 
 
 @pytest.mark.parametrize("name", ESTIMATORS)
@@ -97,7 +100,7 @@ def test_the_time_limit_holds_between_independence_tests(clock, monkeypatch):
 
 
 def test_the_time_limit_splits_a_batch_of_cheap_fits(clock, monkeypatch):
-    monkeypatch.setattr(monitor, "_ROWS_BETWEEN_CHECKS", 20 * len(DATA))
+    monkeypatch.setattr(evaluator, "_ROWS_BETWEEN_CHECKS", 20 * len(DATA))
     score = CallableScore(clock.score, costly=False)
     with pytest.warns(ConvergenceWarning):
         late = DrBO.paper(score, time_limit=0.5, random_state=0).fit(DATA)
@@ -106,13 +109,13 @@ def test_the_time_limit_splits_a_batch_of_cheap_fits(clock, monkeypatch):
 
 @pytest.mark.parametrize("kind", [OrderSearch, DrBO])
 def test_an_endless_search_ends_at_the_time_limit(kind, clock, monkeypatch):
-    record = monitor.Monitor.record
+    record = Result.record
 
     def record_and_run_out(*arguments):
         record(*arguments)
         clock.now = 2
 
-    monkeypatch.setattr(monitor.Monitor, "record", record_and_run_out)
+    monkeypatch.setattr(Result, "record", record_and_run_out)
     endless = {"patience" if kind is OrderSearch else "max_evals": 10**12}
     with pytest.warns(ConvergenceWarning):
         late = kind("linear", time_limit=1, random_state=0, **endless).fit(DATA)
@@ -137,14 +140,14 @@ def test_a_run_that_is_cut_short_is_still_pruned_by_weight(clock):
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")
 def test_a_signal_from_outside_ends_the_compiled_search(monkeypatch):
     sender = threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT))
-    record = monitor.Monitor.record
+    record = Result.record
 
     def record_and_send(*arguments):
         record(*arguments)
         if sender.ident is None:
             sender.start()
 
-    monkeypatch.setattr(monitor.Monitor, "record", record_and_send)
+    monkeypatch.setattr(Result, "record", record_and_send)
     with pytest.warns(ConvergenceWarning, match="interrupt"):
         halted = OrderSearch("linear", patience=10**12, time_limit=60).fit(DATA)
     assert halted.stopped_by_ == "interrupt" and np.isfinite(halted.edges_.score_gain).all()

@@ -18,7 +18,7 @@ def chain(link, seed=0, n=300, set_rows=slice(0)):
 
 def directions(est):
     """The oriented edges and the open ones, each as a set of two-letter strings."""
-    edges = [(s + t, oriented) for s, t, oriented, _ in est.edges_.itertuples(index=False)]
+    edges = [(s + t, oriented) for s, t, oriented, *_ in est.edges_.itertuples(index=False)]
     return {e for e, known in edges if known}, {"".join(sorted(e)) for e, k in edges if not k}
 
 
@@ -68,3 +68,22 @@ def test_an_intervention_orients_a_chain(scoring):
         data = chain(lambda x: x, seed, n=400, set_rows=slice(150))
         est = OrderSearch(scoring, random_state=0).fit(data, interventions={"b": data.index < 150})
         assert directions(est) == ({"ab", "bc", "cd"}, set()), seed
+
+
+def test_each_oriented_edge_has_its_reason():
+    def reasons(estimator, data, **more):
+        edges = estimator.set_params(random_state=0).fit(data, **more).edges_.query("oriented")
+        return dict(zip(edges.source + edges.target, edges.oriented_by, strict=True))
+
+    line, tiers = chain(lambda x: x), Knowledge(temporal_order=[["a", "b"], ["c"]])
+    told = reasons(OrderSearch("linear", knowledge=tiers), line)
+    assert told == {"bc": "knowledge", "cd": "implied"}
+    assert set(reasons(OrderSearch("linear-ev"), line).values()) == {"mechanism"}
+    randomised = reasons(OrderSearch("linear"), line, interventions={"a": [True] * 300})
+    assert randomised == {"ab": "intervention", "bc": "implied", "cd": "implied"}
+    data = chain(lambda x: x, n=400, set_rows=slice(150))
+    tried = reasons(OrderSearch("linear"), data, interventions={"b": data.index < 150})
+    assert tried == {"ab": "intervention", "bc": "intervention", "cd": "implied"}
+    e = np.random.default_rng(1).standard_normal(300)
+    joined = reasons(OrderSearch("linear"), line.assign(d=line.d + e, e=e))
+    assert joined == {"cd": "collider", "ed": "collider"}

@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from botorch_causal import DrBO, Knowledge, OrderSearch, bootstrap
 from botorch_causal.data import Constraints, check_table
 from botorch_causal.datasets import random_dag, simulate_linear
+from botorch_causal.discovery import resampling, run_stages
 from botorch_causal.discovery.consensus import Found, Tally
 from botorch_causal.graphs import cpdag
 from botorch_causal.plotting import plot_graph
@@ -52,13 +53,14 @@ def test_a_clear_graph_is_found_every_time(estimator):
 
 
 def test_shares_are_those_of_the_single_searches(monkeypatch):
-    patterns, run = [], OrderSearch._run
+    patterns = []
 
-    def run_and_keep(self, *arguments):
-        run(self, *arguments)
-        patterns.append(self.cpdag_)
+    def run_and_keep(problem, *arguments, **options):
+        result, names = run_stages(problem, *arguments, **options), problem.table.names
+        patterns.append(pd.DataFrame(result.pattern.astype(int), names, names))
+        return result
 
-    monkeypatch.setattr(OrderSearch, "_run", run_and_keep)
+    monkeypatch.setattr(resampling, "run_stages", run_and_keep)
     edges = bootstrap(OrderSearch("linear", **QUICK), WEAK, 15).edges
     assert (
         len(edges) == np.triu(sum(pattern + pattern.T for pattern in patterns)).astype(bool).sum()
@@ -169,7 +171,7 @@ def test_the_table_is_checked_and_the_score_chosen_once(monkeypatch, capsys):
         bootstrap(OrderSearch(missing="drop", verbose=True, **QUICK), table, 3)
     assert choices == [597] and [warning.filename for warning in caught] == [__file__]
     progress = capsys.readouterr().err
-    assert "3/3" in progress and progress.count("chose 'linear'") == 1 and "steps" not in progress
+    assert "3/3" in progress and progress.count("chose 'linear'") == 1 and "stage" not in progress
 
 
 def test_the_estimator_and_its_checkpoint_are_left_alone(tmp_path, capsys):

@@ -33,7 +33,9 @@ def test_a_gain_is_what_the_whole_graph_loses_without_the_edge(kind):
         score, dag, _ = posed(kind, seed)
         for graph in (dag, np.zeros_like(dag)):
             expected = gains_by_rescoring(score, graph)
-            np.testing.assert_allclose(edge_gains(score, graph), expected, atol=1e-8)
+            np.testing.assert_allclose(
+                edge_gains(score, graph), expected[np.nonzero(graph)], atol=1e-8
+            )
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -1,5 +1,3 @@
-"""Run this file to write the stored checkpoint again. Once a format is released, never do."""
-
 import errno
 import itertools
 import multiprocessing
@@ -7,7 +5,6 @@ import os
 import shutil
 import signal
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -19,10 +16,10 @@ from sklearn.pipeline import make_pipeline
 
 from botorch_causal import DrBO, Knowledge
 from botorch_causal.datasets import random_dag, simulate_linear
-from botorch_causal.optim import CheckpointError, checkpoint
+from botorch_causal.evaluation import checkpoint, checkpoint_file
+from botorch_causal.optim import CheckpointError
 from botorch_causal.scores import CallableScore, ScoreError
 
-STORED = Path(__file__).with_name("version-1.checkpoint")
 DATA = simulate_linear(random_dag(6, 2, random_state=1), 200, random_state=1).data
 QUICK = {"max_evals": 6, "random_state": 0}
 LOOPS = {
@@ -89,8 +86,8 @@ def path(tmp_path):
 
 
 def save_after_every_fit(monkeypatch):
-    monkeypatch.setattr(checkpoint, "_LEAST_INTERVAL", 0)
-    monkeypatch.setattr(checkpoint, "_WORK_PER_SAVE", 0)
+    monkeypatch.setattr(checkpoint_file, "_LEAST_INTERVAL", 0)
+    monkeypatch.setattr(checkpoint_file, "_WORK_PER_SAVE", 0)
 
 
 @pytest.fixture
@@ -232,6 +229,7 @@ def test_other_data_is_refused(path, finished):
     for data in (edited, DATA.iloc[:-1], DATA.add_prefix("new "), DATA.iloc[:, ::-1]):
         assert_refused(path, "other data", data=data)
     assert_refused(path, "other data", interventions={"X0": np.arange(len(DATA)) < 50})
+    assert_refused(path, "other data", groups=np.arange(len(DATA)) % 2)
 
 
 @pytest.mark.parametrize(
@@ -279,8 +277,8 @@ def test_damaged_and_foreign_files_are_refused_and_kept(path, finished):
         assert_refused(path, "cut off, damaged or not a checkpoint")
     torch.save({"weights": torch.ones(3)}, path)
     assert_refused(path, "not a botorch_causal checkpoint")
-    torch.save(content | {"version": 2}, path)
-    assert_refused(path, "format version 2 .* upgrade")
+    torch.save(content | {"version": 3}, path)
+    assert_refused(path, "format version 3 .* upgrade")
 
 
 def test_loading_runs_no_code(path, finished):
@@ -321,30 +319,8 @@ def test_other_parts_and_settings_of_another_release_cost_no_fit(path, finished)
     content, score = read(path), Bic()
     del content["settings"]["rank"]
     content["settings"]["retired"] = 1
-    content["snapshot"] = torch.tensor(bytearray(checkpoint._dumped({"loop": {}}))).byte()
+    content["snapshot"] = torch.tensor(bytearray(checkpoint_file.dumped({"loop": {}}))).byte()
     torch.save(content, path)
     with pytest.warns(UserWarning, match="keeps every stored fit"):
         assert_same_run(DrBO(score, checkpoint=path, **QUICK).fit(DATA), finished)
     assert len(score.calls) == checkpoint._N_RESCORED
-
-
-def fit_the_stored_problem(score, path):
-    """A collider a -> c <- b, and c -> d, in whole numbers that every platform gives alike."""
-    a, b, c, d = np.random.RandomState(0).randint(-50, 50, (4, 120))
-    table = pd.DataFrame({"a": a, "b": b, "c": a + b + c, "d": a + b + c + d})
-    return DrBO(score, max_evals=9, random_state=0, checkpoint=path).fit(table)
-
-
-@pytest.mark.filterwarnings("ignore:.*keeps every stored fit")
-def test_a_stored_version_1_file_resumes(path):
-    shutil.copy(STORED, path)
-    n_before, score = n_stored(path), Bic()
-    estimator = fit_the_stored_problem(score, path)
-    assert set(estimator.causal_graph_.edges) == {("a", "c"), ("b", "c"), ("c", "d")}
-    assert n_before == 14 and estimator.stopped_by_ == "max_evals"
-    assert len(score.calls) - checkpoint._N_RESCORED == estimator.n_fits_ - n_before
-
-
-if __name__ == "__main__":
-    STORED.unlink(missing_ok=True)
-    fit_the_stored_problem(Bic(14, lambda: signal.raise_signal(signal.SIGINT)), STORED)

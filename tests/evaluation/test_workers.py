@@ -1,10 +1,8 @@
 import os
 import signal
-import tempfile
 import threading
 import time
 from collections import Counter
-from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
@@ -17,9 +15,8 @@ from sklearn.exceptions import ConvergenceWarning
 from botorch_causal import DrBO, OrderSearch, bootstrap
 from botorch_causal.datasets import random_dag, simulate_linear
 from botorch_causal.deadline import OutOfTime, deadline
+from botorch_causal.evaluation import Evaluator
 from botorch_causal.scores import CallableScore, LinearBIC, ScoreError
-from botorch_causal.scores.base import run_here
-from botorch_causal.scores.workers import workers
 
 DATA = simulate_linear(random_dag(5, 1.5, random_state=1), 200, random_state=1).data
 ROOTS = [(node, ()) for node in range(5)]
@@ -95,11 +92,8 @@ def on(*backends):
     return pytest.mark.parametrize("backend", backends, indirect=True)
 
 
-@contextmanager
-def fitted_on_workers(function):
-    score = CallableScore(function).fit(DATA)
-    with workers(score, None) as score.runner:
-        yield score
+def on_workers(function):
+    return Evaluator(CallableScore(function).fit(DATA))
 
 
 @on(*BACKENDS)
@@ -139,11 +133,14 @@ def test_resamples_get_the_table_once_and_change_nothing(backend, tmp_path):
 @on(*BACKENDS)
 def test_results_come_as_they_finish(backend, tmp_path):
     wait = waiter(tmp_path / "go")
-    with fitted_on_workers(lambda X, node, parents: (node == 0 and wait()) or node) as score:
-        results = score.runner(score, [[family] for family in ROOTS[:2]])
-        assert next(results) == ([ROOTS[1]], [1.0])
+    with on_workers(lambda X, node, parents: (node == 0 and wait()) or node) as evaluator:
+        evaluator.submit(ROOTS[:3])
+        assert evaluator.n_workers == 2
+        assert evaluator.take(in_order=False) == (ROOTS[1], 1.0)
+        evaluator.submit(ROOTS[:2])  # One is running and one is known.
         (tmp_path / "go").touch()
-        assert list(results) == [([ROOTS[0]], [0.0])]
+        assert [evaluator.take()[1] for _ in evaluator.pending] == [0, 2, 0, 1]
+        assert evaluator.n_fits == 3
 
 
 @on(*BACKENDS)
@@ -160,22 +157,19 @@ def test_a_failure_names_its_family_and_keeps_the_fit_beside_it(backend, tmp_pat
         return 7.0
 
     with (
-        fitted_on_workers(function) as score,
+        on_workers(function) as evaluator,
         pytest.raises(ScoreError, match=r"node 'X1' with parents \[\]: KeyError: 'no such model'"),
     ):
-        score.lookup(ROOTS)
-    assert score.store.lookup(ROOTS)[0] == 7.0
+        evaluator.lookup(ROOTS)
+    assert evaluator.store.lookup(ROOTS)[0] == 7.0
 
 
 @on("loky")
-def test_the_cache_stays_here_and_the_table_leaves_no_copy(backend, tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+def test_the_store_stays_here(backend):
     score = CallableScore(lambda X, node, parents: node).fit(DATA)
     score.store.lock = threading.Lock()  # It could not be sent.
-    with workers(score, 2) as score.runner:
-        assert score.lookup(ROOTS).tolist() == [0, 1, 2, 3, 4]
-        assert list(tmp_path.iterdir())
-    assert not list(tmp_path.iterdir())
+    with Evaluator(score, 2) as evaluator:
+        assert evaluator.lookup(ROOTS).tolist() == [0, 1, 2, 3, 4]
 
 
 @on("loky")
@@ -190,10 +184,10 @@ def test_the_time_limit_waits_for_no_fit(backend, tmp_path):
     log = tmp_path / "log"
     log.touch()
     function = watched_bic(log, waiter(tmp_path / "go"))
-    with fitted_on_workers(function) as score, deadline(0), pytest.raises(OutOfTime):
-        score.lookup(ROOTS)
+    with on_workers(function) as evaluator, deadline(0.05), pytest.raises(OutOfTime):
+        evaluator.lookup(ROOTS)
     (tmp_path / "go").touch()
-    assert not score.store and processes(log, "called").total() <= 2
+    assert not evaluator.store and processes(log, "called").total() <= 2
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")
@@ -241,12 +235,12 @@ def test_a_dask_worker_may_be_killed_midway(backend, client, tmp_path):
 def test_a_run_outlives_all_its_dask_workers(backend, client, tmp_path):
     log = tmp_path / "log"
     client.wait_for_workers(2, timeout=60)
-    with fitted_on_workers(watched_bic(log)) as score:
-        score.lookup(ROOTS[:2])
+    with on_workers(watched_bic(log)) as evaluator:
+        evaluator.lookup(ROOTS[:2])
         first = client.run(os.getpid).values()
         for process in first:
             os.kill(process, signal.SIGKILL)
-        np.testing.assert_array_equal(score.lookup(ROOTS), score.compute(ROOTS))
+        np.testing.assert_array_equal(evaluator.lookup(ROOTS), evaluator.score.compute(ROOTS))
     received = processes(log, "received")
     assert set(received) > set(first) and set(received.values()) == {1}
 
@@ -254,8 +248,8 @@ def test_a_run_outlives_all_its_dask_workers(backend, client, tmp_path):
 def test_cheap_scores_and_single_workers_stay_in_this_process():
     costly = CallableScore(lambda X, node, parents: 0.0).fit(DATA)
     for score, n_jobs in ((LinearBIC().fit(DATA), 2), (costly, 1), (costly, None)):
-        with workers(score, n_jobs) as runner:
-            assert runner is run_here
+        with Evaluator(score, n_jobs) as evaluator:
+            assert evaluator.n_workers == 1
 
 
 def test_an_unknown_backend_is_refused():

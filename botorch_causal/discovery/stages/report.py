@@ -1,0 +1,20 @@
+"""What each edge is worth."""
+
+from collections.abc import Iterator
+
+from botorch_causal.discovery.problem import Problem
+from botorch_causal.discovery.result import Result, Step, edges_of
+from botorch_causal.discovery.stages.base import Stage
+from botorch_causal.evaluation import Evaluator
+from botorch_causal.optim.pruning import edge_gains
+
+
+class Report(Stage):
+    """Sets `result.gains`, what the score would lose without each edge. `fit` ends with it."""
+
+    name, always = "report", True
+
+    def run(self, problem: Problem, evaluator: Evaluator, result: Result) -> Iterator[Step]:
+        gains = edge_gains(problem.score, result.dag, evaluator.lookup)
+        result.gains = dict(zip(edges_of(result.dag), gains.tolist(), strict=True))
+        yield Step(result.dag, evaluator.total(result.dag), overrules=True)
