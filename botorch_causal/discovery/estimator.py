@@ -14,7 +14,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
 from botorch_causal.compiled import announcing, clock
-from botorch_causal.data import Table, check_table
+from botorch_causal.data import Table, check_independence, check_table
 from botorch_causal.discovery.display import fitted_html
 from botorch_causal.discovery.first_release import (
     first_release_run,
@@ -134,6 +134,8 @@ class CausalEstimator(BaseEstimator, ABC):
             if isinstance(scoring, str) and scoring == "auto" and (made := recorded_score(earlier)):
                 scoring, reason = made, f"kept {made!r}: the checkpoint was made with it"
         table = check_table(X, missing=self.missing, **about_rows)
+        if not earlier:
+            check_independence(table)
         if table.n_dropped and table is not X:
             total = table.n_rows + table.n_dropped
             message = f"Dropped {table.n_dropped:,} of {total:,} rows for missing values."

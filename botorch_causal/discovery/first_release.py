@@ -1,7 +1,7 @@
 """Posing the problem of a version 1 checkpoint as release 0.1.0 posed it.
 
 Stored fits belong to the score and the reading of the table that they were made with, so a run
-that began under that release keeps both to its end.
+that began under that release keeps both to its end, and its rows are not tested for independence.
 """
 
 from typing import Any

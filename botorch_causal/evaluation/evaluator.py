@@ -109,7 +109,7 @@ class Evaluator:
 
     def total(self, adjacency: np.ndarray) -> float:
         """The score of one `d x d` DAG."""
-        return float(self.score.combine(self.local_values(adjacency), adjacency.astype(float)))
+        return float(self.score.combine(self.local_values(adjacency), adjacency))
 
     def submit(self, families: Sequence[Family]) -> None:
         """Start fitting families without waiting. Each, known or not, is then taken once."""

@@ -23,6 +23,11 @@ def kci_p_value(x: np.ndarray, y: np.ndarray, given: np.ndarray | None = None) -
         x: `n` values.
         y: `n` values.
         given: `n` values or `n x k`, where `k` may be 0.
+
+    Example:
+        >>> x, noise = np.random.default_rng(0).normal(size=(2, 200))
+        >>> kci_p_value(x, x**2 + noise) < 0.001 < kci_p_value(x, noise)
+        True
     """
     data = np.column_stack([x, y] if given is None else [x, y, given]).astype(np.float64)
     if not np.isfinite(data).all():
@@ -61,6 +66,13 @@ def prune_by_kci(
 
     Returns:
         `d x d` booleans.
+
+    Example:
+        >>> from botorch_causal.data import check_table
+        >>> x, noise, z = np.random.default_rng(0).normal(size=(3, 200))
+        >>> table = check_table({"x": x, "y": x**2 + noise, "z": z})
+        >>> np.argwhere(prune_by_kci(table, np.eye(3, k=1)))
+        array([[0, 1]])
     """
     edges = np.asarray(adjacency, dtype=bool)
     pruned = edges.copy()

@@ -65,7 +65,7 @@ def prune_by_score(
     lookup, edges = lookup or score.lookup, np.array(adjacency, dtype=bool)
 
     def total(dag: np.ndarray) -> float:
-        return score.combine(lookup(of_graphs(dag)), dag.astype(float))
+        return score.combine(lookup(of_graphs(dag)), dag)
 
     while True:
         gains, (sources, targets) = edge_gains(score, edges, lookup), np.nonzero(edges)

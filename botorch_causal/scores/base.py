@@ -51,6 +51,16 @@ class Score(BaseEstimator, ABC):
         penalty: The exact cost of parent sets, after `fit`.
         max_parents: The most parents that the rows can support, after `fit`.
         store: Every local value computed since `fit`.
+
+    Example:
+        >>> class FewestEdges(Score):
+        ...     def _prepare(self, table):
+        ...         return Penalty.per_edge(np.ones(table.n_columns))
+        ...     def _compute(self, families):
+        ...         return np.zeros(len(families))
+        >>> score = FewestEdges().fit(np.random.default_rng(0).normal(size=(20, 3)))
+        >>> float(score(np.eye(3, k=1))), score.n_fits
+        (-2.0, 3)
     """
 
     additive: bool = True
@@ -68,7 +78,14 @@ class Score(BaseEstimator, ABC):
                 setattr(cls, claim, False)
 
     def fit(self, X: Any) -> Self:
-        """Bind a DataFrame, an array or a checked `Table`, and forget any earlier one."""
+        """Bind a DataFrame, an array or a checked `Table`, and forget any earlier one.
+
+        Args:
+            X: `n x d`. Its columns' positions are the nodes.
+
+        Returns:
+            The score itself.
+        """
         self.__dict__.setdefault("_names_before_fit", tuple(vars(self)))
         self.table = check_table(X)
         if self.table.groups is not None and not self.models_groups:
@@ -112,6 +129,7 @@ class Score(BaseEstimator, ABC):
 
     @property
     def n_nodes(self) -> int:
+        """The number of columns."""
         return self.table.n_columns
 
     @property
@@ -152,7 +170,14 @@ class Score(BaseEstimator, ABC):
         return values
 
     def local(self, families: Iterable[tuple[int, Iterable[int]]]) -> np.ndarray:
-        """The local value of each `(node, parents)`, by column position, through the cache."""
+        """The local value of each `(node, parents)`, fitting those that are not yet known.
+
+        Args:
+            families: `m` pairs of column positions; the parents may come in any order.
+
+        Returns:
+            `m` values, without the penalty.
+        """
         return self.lookup([(node, tuple(sorted(parents))) for node, parents in families])
 
     def lookup(self, families: Sequence[Family]) -> np.ndarray:
@@ -175,7 +200,11 @@ class Score(BaseEstimator, ABC):
 
         Args:
             values: `... x d` local values.
-            adjacency: `... x d x d` floats, 0 or 1, that broadcast with `values`.
+            adjacency: `... x d x d` floats, 0 or 1, or numpy booleans, that broadcast with
+                `values`.
+
+        Returns:
+            `...` totals, with the penalty taken off.
         """
         return self.pool(values) - self.penalty(adjacency).sum(-1)
 
@@ -185,11 +214,11 @@ class Score(BaseEstimator, ABC):
         return self.combine(self.local_values(graphs), graphs)
 
     def state_dict(self) -> dict[str, np.ndarray]:
-        """The cache, as flat arrays."""
+        """The known local values, as flat arrays."""
         return self.store.state_dict()
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        """Replace the cache by one that `state_dict` gave for the same data."""
+        """Replace the known local values by those that `state_dict` gave for the same data."""
         self.store.load_state_dict(state)
 
     def _require_numbers(self) -> None:

@@ -27,6 +27,15 @@ class MixedBIC(Score):
 
     Args:
         discount: The price of an edge between numbers or binary columns, in units of `ln n`.
+
+    Example:
+        >>> x, noise = np.random.default_rng(0).normal(size=(2, 200))
+        >>> score = MixedBIC().fit({"x": np.where(x > 0, "wet", "dry"), "y": x + noise})
+        >>> x_to_y = np.array([[0, 1], [0, 0]])
+        >>> bool(score(x_to_y) > score(0 * x_to_y))
+        True
+        >>> bool(np.isclose(score(x_to_y), score(x_to_y.T)))
+        True
     """
 
     equivalent = order_free = True
@@ -109,6 +118,13 @@ class BasisBIC(MixedBIC):
         discount: An edge between numbers costs `discount (n_basis + 1) / 2` times `ln n`, and one
             between categories what it does in `MixedBIC`.
         n_basis: Features of each continuous column, the straight line included.
+
+    Example:
+        >>> x, noise = np.random.default_rng(0).normal(size=(2, 200))
+        >>> score = BasisBIC().fit({"x": x, "y": x**2 + noise / 2})
+        >>> x_to_y = np.array([[0, 1], [0, 0]])
+        >>> bool(score(x_to_y) > score(x_to_y.T))
+        True
     """
 
     equivalent = False

@@ -23,6 +23,15 @@ class BGe(Score):
 
     Args:
         discount: The prior price of an edge in units of `ln n`; 0 is uniform over DAGs.
+
+    Example:
+        >>> x, noise = np.random.default_rng(0).normal(size=(2, 200))
+        >>> score = BGe().fit({"x": x, "y": x + noise})
+        >>> x_to_y = np.array([[0, 1], [0, 0]])
+        >>> bool(score(x_to_y) > score(0 * x_to_y))
+        True
+        >>> bool(np.isclose(score(x_to_y), score(x_to_y.T)))
+        True
     """
 
     equivalent = order_free = True

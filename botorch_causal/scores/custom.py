@@ -54,6 +54,13 @@ class CallableScore(_UserScore):
         margin: The `orientation_margin`, on the function's own scale. As that scale is unknown,
             by default no loss is enough, and only what the CPDAG fixes is oriented.
         costly: Whether a call takes a millisecond or more.
+
+    Example:
+        >>> def distance_to_sum(X, node, parents):
+        ...     return -np.abs(X[:, node] - X[:, parents].sum(axis=1)).max()
+        >>> score = CallableScore(distance_to_sum).fit({"x": range(20), "y": np.arange(20) % 3})
+        >>> score.local([(0, []), (0, [1])])
+        array([-19., -18.])
     """
 
     order_free = True
@@ -101,6 +108,14 @@ class RegressorScore(_UserScore):
         regressor: A scikit-learn regressor or pipeline. It is cloned, and any `random_state` of
             None in it becomes 0.
         discount: The least price of an edge in units of `ln n`.
+
+    Example:
+        >>> from sklearn.neighbors import KNeighborsRegressor
+        >>> x, noise = np.random.default_rng(0).normal(size=(2, 200))
+        >>> score = RegressorScore(KNeighborsRegressor()).fit({"x": x, "y": x**2 + noise / 2})
+        >>> x_to_y = np.array([[0, 1], [0, 0]])
+        >>> bool(score(x_to_y) > score(x_to_y.T))
+        True
     """
 
     costly = order_free = True

@@ -22,7 +22,8 @@ class _TableScore(Score):
         if faulty := self._list(np.flatnonzero(table.levels == 0)):
             raise ValueError(
                 "This score needs categories, but these columns are continuous: "
-                f"{faulty}. Bin them, leave them out, or use scoring='mixed' or 'auto'."
+                f"{faulty}. Bin them, leave them out, or use scoring='mixed' or 'auto'. Adjusting "
+                "for groups makes every number continuous."
             )
         self.patterns = Patterns.of(table)
         # With more parents than this, a table has more cells than there are rows.
@@ -39,6 +40,15 @@ class DiscreteBIC(_TableScore):
         discount: The price of a free parameter in units of `ln n`.
         edge_discount: The prior price of an edge in units of `ln n`; 0 is the textbook BIC,
             which joins about one in a hundred pairs of independent binary columns.
+
+    Example:
+        >>> x, noise = np.random.default_rng(0).normal(size=(2, 200))
+        >>> score = DiscreteBIC().fit({"x": x > 0, "y": x + noise > 0})
+        >>> x_to_y = np.array([[0, 1], [0, 0]])
+        >>> bool(score(x_to_y) > score(0 * x_to_y))
+        True
+        >>> bool(np.isclose(score(x_to_y), score(x_to_y.T)))
+        True
     """
 
     order_free = True
@@ -63,6 +73,15 @@ class BDeu(_TableScore):
     Args:
         equivalent_sample_size: The weight of the prior, in rows.
         discount: The prior price of an edge in units of `ln n`; 0 is uniform over DAGs.
+
+    Example:
+        >>> x, noise = np.random.default_rng(0).normal(size=(2, 200))
+        >>> score = BDeu().fit({"x": x > 0, "y": x + noise > 0})
+        >>> x_to_y = np.array([[0, 1], [0, 0]])
+        >>> bool(score(x_to_y) > score(0 * x_to_y))
+        True
+        >>> bool(np.isclose(score(x_to_y), score(x_to_y.T)))
+        True
     """
 
     order_free = True

@@ -1,4 +1,4 @@
-"""The default non-linear score: the marginal likelihood of a Gaussian process."""
+"""A non-linear score: the marginal likelihood of a Gaussian process."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -45,6 +45,13 @@ class GPScore(Score):
 
     Attributes:
         n_factorisations: Kernel matrices factorised in this process since `fit`.
+
+    Example:
+        >>> x, noise = np.random.default_rng(0).normal(size=(2, 200))
+        >>> score = GPScore().fit({"x": x, "y": x**2 + noise / 2})
+        >>> x_to_y = np.array([[0, 1], [0, 0]])
+        >>> bool(score(x_to_y) > score(x_to_y.T))
+        True
     """
 
     costly = order_free = True

@@ -27,6 +27,13 @@ class PaperGPScore(Score):
     Args:
         alpha: The fixed noise variance.
         median_scaling: Whether inputs are divided by their median non-zero pairwise distance.
+
+    Example:
+        >>> x, noise = np.random.default_rng(0).normal(size=(2, 200))
+        >>> score = PaperGPScore().fit({"x": x, "y": x**2 + noise / 2})
+        >>> x_to_y = np.array([[0, 1], [0, 0]])
+        >>> bool(score(x_to_y) > score(x_to_y.T))
+        True
     """
 
     costly = order_free = True

@@ -25,9 +25,18 @@ class LinearBIC(Score):
         discount: The price of an edge in units of `ln n`; 1 is the textbook BIC.
 
     Attributes:
-        roots: `groups x d x d`; row `j` is standardised column `j` in an orthonormal basis.
+        roots: `groups x d x min(n, d)`; row `j` is standardised column `j` in an orthonormal basis.
         variances: `groups x d` column variances. Without interventions there is one group.
         group: For each node, the group of rows that it is scored on.
+
+    Example:
+        >>> x, noise = np.random.default_rng(0).normal(size=(2, 200))
+        >>> score = LinearBIC().fit({"x": x, "y": x + noise})
+        >>> x_to_y = np.array([[0, 1], [0, 0]])
+        >>> bool(score(x_to_y) > score(0 * x_to_y))
+        True
+        >>> bool(np.isclose(score(x_to_y), score(x_to_y.T)))
+        True
     """
 
     equivalent = linear = order_free = True
@@ -48,7 +57,7 @@ class LinearBIC(Score):
         groups, self.group = table.row_groups()
         d = table.n_columns
         self.counts = table.row_counts().astype(np.float64)
-        self.roots = np.zeros((len(groups), d, d))
+        self.roots = np.zeros((len(groups), d, min(d, table.n_rows)))
         self.variances = np.empty((len(groups), d))
         for index, rows in enumerate(groups):
             centred = table.values[rows] - table.values[rows].mean(axis=0)
@@ -87,6 +96,13 @@ class EqualVarianceBIC(LinearBIC):
     Args:
         discount: The price of an edge in units of `ln n`. By default the price is `2 ln n`, or
             `4 ln d` if that is more, which chance rarely pays among all the pairs.
+
+    Example:
+        >>> x, noise = np.random.default_rng(0).normal(size=(2, 200))
+        >>> score = EqualVarianceBIC().fit({"x": x, "y": x + noise})
+        >>> x_to_y = np.array([[0, 1], [0, 0]])
+        >>> bool(score(x_to_y) > score(x_to_y.T))
+        True
     """
 
     additive = equivalent = False
@@ -116,7 +132,7 @@ def _unexplained_shares(
     roots: np.ndarray, group: np.ndarray, nodes: np.ndarray, starts: np.ndarray, parents: np.ndarray
 ) -> np.ndarray:
     """`1 - R^2` of each packed family, by modified Gram-Schmidt."""
-    d = roots.shape[1]
+    d = roots.shape[2]
     shares = np.empty(len(nodes))
     basis = np.empty((d + 1, d))
     for family in range(len(nodes)):

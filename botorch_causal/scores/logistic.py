@@ -26,6 +26,13 @@ class LogisticBIC(Score):
 
     Args:
         discount: The price of an edge in units of `ln n`; 1 is the textbook BIC.
+
+    Example:
+        >>> x, noise = np.random.default_rng(0).normal(size=(2, 200))
+        >>> score = LogisticBIC().fit({"x": x > 0, "y": x + noise > 0})
+        >>> x_to_y = np.array([[0, 1], [0, 0]])
+        >>> bool(score(x_to_y) > score(0 * x_to_y))
+        True
     """
 
     order_free = True

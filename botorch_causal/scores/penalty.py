@@ -24,7 +24,9 @@ def on_host(array: Array) -> np.ndarray:
 
 
 def like(values: np.ndarray, array: Array) -> Array:
-    """`values` with the library, dtype and device of `array`."""
+    """`values` with the library, dtype and device of `array`; float64 beside numpy booleans."""
+    if array.dtype == np.bool_:
+        return values
     return namespace(array).asarray(values, dtype=array.dtype, device=array.device)
 
 
@@ -36,6 +38,13 @@ class Penalty:
         child: `d` weights, the price of one unit of size at each node.
         parent: `d` sizes, such as 1 for a regression weight or a category's levels.
         product: Whether the parents' sizes multiply, as in a probability table.
+
+    Example:
+        >>> penalty = Penalty.per_edge(np.array([1.0, 2.0, 3.0]))
+        >>> penalty(np.triu(np.ones((3, 3)), 1))
+        array([0., 2., 6.])
+        >>> penalty.of([(2, (0,))])
+        array([3.])
     """
 
     child: np.ndarray
@@ -51,7 +60,8 @@ class Penalty:
         """The cost of each column of `adjacency`.
 
         Args:
-            adjacency: `... x d x m` floats, 0 or 1; each column marks one parent set.
+            adjacency: `... x d x m` floats, 0 or 1, or numpy booleans; each column marks one
+                parent set.
             nodes: The `m` nodes that the columns belong to; all `d` by default.
 
         Returns:

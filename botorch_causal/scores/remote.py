@@ -16,6 +16,11 @@ class RemoteScore(Score):
     Args:
         d: The number of nodes.
         edge_price: What each edge costs, if the values told do not already include it.
+
+    Example:
+        >>> score = RemoteScore(2, edge_price=0.5)
+        >>> float(score.combine(np.array([1.0, 2.0]), np.eye(2, k=1)))
+        2.5
     """
 
     costly = True

@@ -60,3 +60,11 @@ def test_named_scores_read_ordered_categories_as_their_ranks(scoring, n_levels):
         for column in (bands, bands.cat.codes)
     )
     assert ordered.edges_.equals(ranks.edges_)
+
+
+def test_dependent_rows_are_refused_once_and_resamples_are_not():
+    with pytest.raises(ValueError, match="duplicate rows"):
+        OrderSearch("linear").fit(pd.concat([SHIFTED] * 4))
+    with pytest.raises(ValueError, match="time order"):
+        bootstrap(OrderSearch("linear"), (SHIFTED - SHIFTED.mean()).cumsum(), 2)
+    assert bootstrap(OrderSearch("linear"), SHIFTED, 2, replace=True).n_resamples == 2

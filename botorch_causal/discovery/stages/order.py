@@ -60,6 +60,13 @@ class Refinement(Stage):
     """Order search from the best DAG so far.
 
     The denser that DAG is, the more local optima lie near it, and the more perturbations are tried.
+
+    Example:
+        >>> from botorch_causal.datasets import simulate_linear
+        >>> from botorch_causal.discovery import run_stages
+        >>> data = simulate_linear([[0, 1], [0, 0]], random_state=0).data
+        >>> int(run_stages(Problem.of(data, "linear"), [Refinement()]).dag.sum())
+        1
     """
 
     name = "refine"

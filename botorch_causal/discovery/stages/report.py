@@ -10,7 +10,16 @@ from botorch_causal.optim.pruning import edge_gains
 
 
 class Report(Stage):
-    """Sets `result.gains`, what the score would lose without each edge. `fit` ends with it."""
+    """Sets `result.gains`, what the score would lose without each edge. `fit` ends with it.
+
+    Example:
+        >>> from botorch_causal.datasets import simulate_linear
+        >>> from botorch_causal.discovery import run_stages
+        >>> data, truth = simulate_linear([[0, 1], [0, 0]], random_state=0)
+        >>> result = run_stages(Problem.of(data, "linear", start=truth), [Report()])
+        >>> [gain > 0 for gain in result.gains.values()]
+        [True]
+    """
 
     name, always = "report", True
 
