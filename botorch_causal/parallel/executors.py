@@ -2,29 +2,39 @@
 
 import os
 import pickle
+import shutil
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import uuid4
 
 from joblib import cpu_count, parallel_config, wrap_non_picklable_objects
 from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky.backend import resource_tracker
 from joblib.parallel import LokyBackend, MultiprocessingBackend, ThreadingBackend
 
-# A process whose parent was killed leaves after this long.
+# Processes take seconds to start, so the last run's wait this long for another.
 _IDLE_SECONDS = 300
-_held: Callable  # In a worker process, the function that it was given.
+_idle: list[tuple[Any, ProcessPoolExecutor]] = []
 
 
 class Workers(NamedTuple):
-    """An executor, the function to submit to it, and how many calls it can run just now."""
+    """An executor and the function to submit to it.
+
+    Attributes:
+        capacity: Says how many calls can run at once just now.
+        abandon: Ends the calls that are running, where that is possible.
+    """
 
     executor: Executor
     function: Callable[[Any], Any]
     capacity: Callable[[], int]
+    abandon: Callable[[], None] = lambda: None
 
 
 def is_dask(backend: Any) -> bool:
@@ -33,7 +43,7 @@ def is_dask(backend: Any) -> bool:
 
 
 def workers(function: Callable, backend: Any, n_jobs: int) -> AbstractContextManager[Workers]:
-    """Workers of the kind that `backend` stands for. Leaving the block abandons running calls."""
+    """Workers of the kind that `backend` stands for. They last as long as the block."""
     if is_dask(backend):
         return _cluster(function, backend)
     if isinstance(backend, LokyBackend | MultiprocessingBackend):
@@ -62,13 +72,26 @@ def _processes(function: Callable, backend: Any, n_jobs: int) -> Iterator[Worker
     env = {
         name: str(chosen or os.environ.get(name, share)) for name in backend.MAX_NUM_THREADS_VARS
     }
-    executor = ProcessPoolExecutor(
-        n_jobs, timeout=_IDLE_SECONDS, initializer=_hold, initargs=(_pickled(function),), env=env
-    )
-    try:
-        yield Workers(executor, _call_held, lambda: n_jobs)
-    finally:
-        executor.shutdown(kill_workers=True)
+    with _stored(_pickled(function)) as path:
+        kind = os.getpid(), n_jobs, env
+        executor = _idle_executor(kind) or ProcessPoolExecutor(
+            n_jobs, timeout=_IDLE_SECONDS, initializer=_nest_in_threads, env=env
+        )
+        kill = partial(executor.shutdown, kill_workers=True)
+        try:
+            yield Workers(executor, partial(_call_stored, path), lambda: n_jobs, kill)
+        finally:
+            _idle[:] = [(kind, executor)]
+
+
+def _idle_executor(kind: Any) -> ProcessPoolExecutor | None:
+    """The last run's executor, if it is of this kind and still takes work."""
+    with suppress(IndexError, RuntimeError):
+        its_kind, executor = _idle.pop()
+        if its_kind == kind:
+            executor.submit(int)
+            return executor
+    return None
 
 
 @contextmanager
@@ -112,12 +135,24 @@ def _nest_in_threads() -> None:
     parallel_config(backend="threading")
 
 
-def _hold(content: bytes) -> None:
-    global _held
-    _nest_in_threads()
-    # Unpickled at the first call, whose future then carries any error back to the user.
-    _held = lru_cache(maxsize=1)(partial(pickle.loads, content))
+@contextmanager
+def _stored(content: bytes) -> Iterator[Path]:
+    folder = tempfile.mkdtemp(prefix="botorch_causal-")
+    # The file holds the user's table. The tracker removes it even if this process is killed.
+    resource_tracker.register(folder, "folder")
+    try:
+        path = Path(folder, "function")
+        path.write_bytes(content)
+        yield path
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+        resource_tracker.unregister(folder, "folder")
 
 
-def _call_held(item: Any) -> Any:
-    return _held()(item)
+def _call_stored(path: Path, item: Any) -> Any:
+    return _load(path)(item)
+
+
+@lru_cache(maxsize=1)
+def _load(path: Path) -> Callable:
+    return pickle.loads(path.read_bytes())

@@ -44,7 +44,9 @@ class Pool(AbstractContextManager):
         self._running: dict[Future, Any] = {}  # in the order of submission, failed ones included
 
     def __exit__(self, *error: Any) -> None:
-        self._stack.close()
+        with self._stack:
+            if not all(future.done() for future in self._running):
+                self._workers.abandon()
 
     @property
     def n_workers(self) -> int:
@@ -89,7 +91,7 @@ class Pool(AbstractContextManager):
         # Only idle workers get an item, so there is never a queue to drain.
         done = [future for future in self._running if future.done()]
         if self._waiting and not any(future.exception() for future in done):
-            executor, function, capacity = self._workers
+            executor, function, capacity, _ = self._workers
             for _ in range(min(len(self._waiting), capacity() - len(self._running) + len(done))):
                 item = self._waiting.popleft()
                 self._running[executor.submit(function, item)] = item

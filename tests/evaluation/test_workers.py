@@ -1,8 +1,10 @@
 import os
 import signal
+import tempfile
 import threading
 import time
 from collections import Counter
+from concurrent.futures import BrokenExecutor
 
 import numpy as np
 import pandas as pd
@@ -165,11 +167,22 @@ def test_a_failure_names_its_family_and_keeps_the_fit_beside_it(backend, tmp_pat
 
 
 @on("loky")
-def test_the_store_stays_here(backend):
+def test_the_store_stays_here_and_the_table_leaves_no_copy(backend, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     score = CallableScore(lambda X, node, parents: node).fit(DATA)
     score.store.lock = threading.Lock()  # It could not be sent.
     with Evaluator(score, 2) as evaluator:
         assert evaluator.lookup(ROOTS).tolist() == [0, 1, 2, 3, 4]
+        assert list(tmp_path.iterdir())
+    assert not list(tmp_path.iterdir())
+
+
+@on("loky")
+def test_a_dead_process_ends_its_run_and_not_the_next(backend):
+    with on_workers(lambda *family: os._exit(1)) as evaluator, pytest.raises(BrokenExecutor):
+        evaluator.lookup(ROOTS)
+    with on_workers(lambda *family: 1) as evaluator:
+        assert evaluator.lookup(ROOTS).sum() == 5
 
 
 @on("loky")
