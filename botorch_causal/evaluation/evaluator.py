@@ -59,11 +59,11 @@ class Evaluator:
         self._n_jobs, self._time_limit, self._stack = n_jobs, time_limit, ExitStack()
         self._pending: list[Family] = []
         self._n_outside_fits, self._stopped = 0, False
-        self._pool = Pool(score.compute, n_jobs if score.costly else 1)
+        self._pool = Pool(score.outcomes, n_jobs if score.costly else 1)
         if not self._pool.in_process:
             travelling = copy(score)
             travelling.store = FamilyStore(0)
-            self._pool = Pool(travelling.compute, n_jobs)
+            self._pool = Pool(travelling.outcomes, n_jobs)
 
     def __enter__(self) -> Self:
         self._stack.enter_context(deadline(self._time_limit))

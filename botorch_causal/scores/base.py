@@ -17,7 +17,7 @@ from botorch_causal.scores.penalty import Array, Penalty, on_host
 from botorch_causal.scores.store import FamilyStore
 
 # Claims about how values are computed, and the methods whose replacement voids each.
-_FORMULA = ("_compute", "compute", "lookup", "pool", "combine")
+_FORMULA = ("_compute", "compute", "outcomes", "lookup", "pool", "combine")
 _CLAIMS = {"linear": _FORMULA, "order_free": (*_FORMULA, "_prepare", "fit", "_value")}
 
 
@@ -47,6 +47,8 @@ class Score(BaseEstimator, ABC):
             sort the columns and so make the search independent of their order.
         models_groups: Whether the score accounts for `table.groups` itself. Other scores are
             given a table that is centred within groups.
+        n_opinions: How many further numbers one fit gives, such as the family's value under
+            simpler models. They are kept in `store.opinions`.
         table: The data, after `fit`.
         penalty: The exact cost of parent sets, after `fit`.
         max_parents: The most parents that the rows can support, after `fit`.
@@ -69,6 +71,7 @@ class Score(BaseEstimator, ABC):
     linear: bool = False
     order_free: bool = False
     models_groups: bool = False
+    n_opinions: int = 0
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -96,7 +99,7 @@ class Score(BaseEstimator, ABC):
                     "scoring, or leave them out."
                 )
             self.table = self.table.centred_within_groups()
-        self.store = FamilyStore(self.table.n_columns)
+        self.store = FamilyStore(self.table.n_columns, n_opinions=self.n_opinions)
         self.max_parents = self.table.n_columns - 1
         self.penalty = self._prepare(self.table)
         return self
@@ -120,7 +123,7 @@ class Score(BaseEstimator, ABC):
         """The local values of `families`, each from `table.rows(node)`, without the penalty.
 
         A family that cannot be fitted, such as a singular one, still gets a finite value, so
-        that it never ends a run.
+        that it never ends a run. With opinions, the shape is `m x (1 + n_opinions)`, values first.
         """
 
     def tasks(self, families: Families) -> list[Sequence[Family]]:
@@ -162,12 +165,18 @@ class Score(BaseEstimator, ABC):
         return listing(repr(self.table.names[column]) for column in ordered)
 
     def compute(self, families: Sequence[Family]) -> np.ndarray:
-        """Local values, computed afresh in this process and not cached."""
-        values = np.asarray(self._compute(families), dtype=np.float64)
-        if not np.isfinite(values).all():
-            first = int(np.argmin(np.isfinite(values)))
-            raise ScoreError(f"the score is {values[first]} for {self.describe(families[first])}")
-        return values
+        """The local values of `m` families, computed afresh in this process and not stored."""
+        return self.outcomes(families)[:, 0]
+
+    def outcomes(self, families: Sequence[Family]) -> np.ndarray:
+        """`compute`, as `m x (1 + n_opinions)` with each fit's opinions after its value."""
+        outcomes = np.asarray(self._compute(families), dtype=np.float64)
+        outcomes = outcomes.reshape(len(families), 1 + self.n_opinions)
+        if not (finite := np.isfinite(outcomes[:, 0])).all():
+            first = int(np.argmin(finite))
+            family = self.describe(families[first])
+            raise ScoreError(f"the score is {outcomes[first, 0]} for {family}")
+        return outcomes
 
     def local(self, families: Iterable[tuple[int, Iterable[int]]]) -> np.ndarray:
         """The local value of each `(node, parents)`, fitting those that are not yet known.
@@ -183,7 +192,7 @@ class Score(BaseEstimator, ABC):
     def lookup(self, families: Sequence[Family]) -> np.ndarray:
         """`local` for families whose parents are already sorted tuples."""
         return self.store.fill(
-            families, lambda new: ((task, self.compute(task)) for task in self.tasks(new))
+            families, lambda new: ((task, self.outcomes(task)) for task in self.tasks(new))
         )
 
     def local_values(self, adjacency: Array) -> np.ndarray:

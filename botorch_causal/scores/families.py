@@ -42,6 +42,16 @@ class Families(Sequence[Family]):
             np.fromiter(chain.from_iterable(parents for _, parents in families), np.int64),
         )
 
+    @classmethod
+    def concatenate(cls, batches: Sequence[Sequence[Family]]) -> "Families":
+        """One batch of the families of several, in order."""
+        packed = [cls.of([]), *map(cls.of, batches)]
+        return cls(
+            np.concatenate([batch.nodes for batch in packed]),
+            np.concatenate([[0], *(batch.sizes for batch in packed)]).cumsum(),
+            np.concatenate([batch.parents for batch in packed]),
+        )
+
     @property
     def sizes(self) -> np.ndarray:
         """The number of parents in each family."""

@@ -24,6 +24,7 @@ class FamilyStore:
     Args:
         n_nodes: How many nodes there are.
         width: How many possible parents there are; `n_nodes` by default.
+        n_opinions: How many further numbers are kept with each value.
 
     Attributes:
         node_words, parent_words: The words that keys are made of.
@@ -41,7 +42,8 @@ class FamilyStore:
                [False, False, False]]), array([-1.5, -4. ]))
     """
 
-    def __init__(self, n_nodes: int, width: int | None = None) -> None:
+    def __init__(self, n_nodes: int, width: int | None = None, n_opinions: int = 0) -> None:
+        self.n_opinions = n_opinions
         self.n_nodes, self.width = n_nodes, n_nodes if width is None else width
         words = np.random.default_rng(0).integers(1, 1 << 63, n_nodes + self.width)
         self.node_words, self.parent_words = words[:n_nodes], words[n_nodes:]
@@ -53,6 +55,7 @@ class FamilyStore:
         self._length = 0
         self._nodes = np.zeros(64, np.min_scalar_type(self.n_nodes))
         self._keys, self._values = np.zeros(64, np.int64), np.zeros(64)
+        self._opinions = np.zeros((64, self.n_opinions))
         self._parents = (_Bits if self.width <= _WIDEST_BITS else _Lists)(self.width)
         self._by_node = np.zeros(0, dtype=np.int64)
         self._counted = 0, np.zeros(self.n_nodes, dtype=np.int64)
@@ -74,6 +77,11 @@ class FamilyStore:
     def values(self) -> np.ndarray:
         """Each row's value. This is a view, valid until the next `add`, and may be written to."""
         return self._values[: len(self)]
+
+    @property
+    def opinions(self) -> np.ndarray:
+        """`rows x n_opinions`: the numbers that came with each value."""
+        return self._opinions[: len(self)] if self.n_opinions else np.zeros((len(self), 0))
 
     @property
     def counts(self) -> np.ndarray:
@@ -99,10 +107,16 @@ class FamilyStore:
         return np.where(rows < 0, np.nan, self._values[rows])
 
     def add(self, families: Sequence[Family], values: Any) -> None:
-        """Store a value for each family. One that is already stored keeps its first value."""
+        """Store a value for each family. One that is already stored keeps its first value.
+
+        Args:
+            families: `m` families.
+            values: `m` values, or `m x (1 + n_opinions)` with the opinions after them.
+        """
         batch, values = Families.of(families), np.asarray(values, dtype=np.float64)
-        if values.shape != (len(batch),):
-            raise ValueError(f"expected {len(batch)} values, not the shape {values.shape}")
+        values = values[:, None] if values.ndim == 1 else values
+        if values.shape != (shape := (len(batch), 1 + self.n_opinions)):
+            raise ValueError(f"expected values of the shape {shape}, not {values.shape}")
         keys, first = self.keys_of(batch), len(self)
         new = _first_unknown(keys, _rows(self.slots, self.keys, keys))
         if len(new) < len(batch):
@@ -111,7 +125,9 @@ class FamilyStore:
         self._parents.write(first, batch)
         self._nodes = _written(self._nodes, first, batch.nodes)
         self._keys = _written(self._keys, first, keys)
-        self._values = _written(self._values, first, values)
+        self._values = _written(self._values, first, values[:, 0])
+        if self.n_opinions:
+            self._opinions = _written(self._opinions, first, values[:, 1:])
         slots = self.slots
         if _SLOTS_PER_FAMILY * end > len(slots):
             slots, first = np.full(1 << (_SLOTS_PER_FAMILY * end).bit_length(), -1, np.int32), 0
@@ -159,7 +175,7 @@ class FamilyStore:
         return self.masks(rows), self.values[rows]
 
     def state_dict(self) -> dict[str, np.ndarray]:
-        """The arrays of `Families` for all rows, and their `values`."""
+        """The arrays of `Families` for all rows, their `values`, and any `opinions`."""
         sizes, parents = [np.zeros(1, dtype=np.int64)], [np.zeros(0, dtype=np.int8)]
         for first in range(0, len(self), _CHUNK):
             chunk = self.families(np.arange(first, min(first + _CHUNK, len(self))))
@@ -170,15 +186,16 @@ class FamilyStore:
             "starts": np.concatenate(sizes).cumsum(),
             "parents": np.concatenate(parents),
             "values": self.values.copy(),
-        }
+        } | ({"opinions": self.opinions.copy()} if self.n_opinions else {})
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         """Replace the contents by what `state_dict` gave, as arrays or tensors."""
         stored = Families(*(np.asarray(state[name]) for name in ("nodes", "starts", "parents")))
+        values = np.column_stack([state[name] for name in ("values", "opinions") if name in state])
         self.clear()
         for first in range(0, len(stored), _CHUNK):
             chunk = slice(first, first + _CHUNK)
-            self.add(stored[chunk], np.asarray(state["values"])[chunk])
+            self.add(stored[chunk], values[chunk])
 
 
 @jit

@@ -3,8 +3,8 @@ import pytest
 from joblib import parallel_config
 
 from botorch_causal.deadline import OutOfTime
-from botorch_causal.evaluation import Evaluator
-from botorch_causal.scores import CallableScore
+from botorch_causal.evaluation import Checkpoint, Evaluator
+from botorch_causal.scores import CallableScore, Penalty, Score
 
 DATA = np.random.default_rng(0).normal(size=(20, 4))
 FAMILIES = [(node, parents) for node in (0, 1) for parents in [(), (2,), (3,), (2, 3)]]
@@ -54,3 +54,23 @@ def test_once_stopped_it_makes_only_cheap_fits(costly):
         expected = np.nan if costly else 2
         np.testing.assert_array_equal(evaluator.take()[1], expected)
         np.testing.assert_array_equal(evaluator.lookup(FAMILIES[:2]), [0, expected])
+
+
+class Opinionated(Score):
+    costly, n_opinions = True, 2
+
+    def _prepare(self, table):
+        return Penalty.per_edge(np.zeros(table.n_columns))
+
+    def _compute(self, families):
+        return [[value(node, parents), node, len(parents)] for node, parents in families]
+
+
+def test_opinions_survive_workers_and_checkpoints(tmp_path):
+    score, resumed = Opinionated().fit(DATA), Opinionated().fit(DATA)
+    checkpoint = Checkpoint(tmp_path / "run", score, {}, seed=0)
+    with parallel_config(backend="threading"), Evaluator(score, 2, None, checkpoint) as evaluator:
+        assert evaluator.lookup(FAMILIES).tolist() == [value(*family) for family in FAMILIES]
+    Checkpoint(tmp_path / "run", resumed, {}, seed=0)
+    opinions = resumed.store.opinions[resumed.store.find(FAMILIES)]
+    assert opinions.tolist() == [[node, len(parents)] for node, parents in FAMILIES]

@@ -73,7 +73,7 @@ def test_cache_counts_each_fit_once(name):
     score = fitted(name)
     first = score.local([(2, [1, 0]), (2, (0, 1)), (0, [])])
     assert first[0] == first[1] and score.n_fits == 2
-    score.compute = None
+    score._compute = None
     assert score.local([(0, ())]) == first[2]
     assert score.fit(score.table).n_fits == 0
 

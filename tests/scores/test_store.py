@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 
-from botorch_causal.scores import FamilyStore
+from botorch_causal.scores import Families, FamilyStore
 from botorch_causal.scores.families import from_masks
 
 
@@ -15,6 +15,7 @@ def test_it_behaves_as_a_dict_that_keeps_first_values(n_nodes, width):
         listed = [(n, tuple(np.flatnonzero(mask))) for n, mask in zip(nodes, masks, strict=True)]
         batch, values = from_masks(nodes, masks), rng.normal(size=size)
         assert list(batch) == listed == [batch[index] for index in range(size)]
+        assert list(Families.concatenate([batch[:2], [], listed[2:]])) == listed
         np.testing.assert_array_equal(store.lookup(batch), [oracle.get(f, np.nan) for f in listed])
         store.add(batch if size % 2 else listed, values)
         for family, value in zip(listed, values, strict=True):
