@@ -208,7 +208,7 @@ def _keys(of_nodes: np.ndarray, of_parents: np.ndarray, starts: np.ndarray) -> n
 
 
 @jit
-def _probe(slots: np.ndarray, stored: np.ndarray, key: int) -> int:
+def probe(slots: np.ndarray, stored: np.ndarray, key: int) -> int:
     """The slot that holds the row of `key` among the `stored` keys, or else an empty one."""
     slot = key & (len(slots) - 1)
     while slots[slot] >= 0 and (slots[slot] >= len(stored) or stored[slots[slot]] != key):
@@ -225,14 +225,14 @@ def _rows(slots: np.ndarray, stored: np.ndarray, keys: np.ndarray) -> np.ndarray
 @jit
 def _find(slots: np.ndarray, stored: np.ndarray, keys: np.ndarray, rows: np.ndarray) -> None:
     for index in range(len(keys)):
-        rows[index] = slots[_probe(slots, stored, keys[index])]
+        rows[index] = slots[probe(slots, stored, keys[index])]
 
 
 @jit
 def _index(slots: np.ndarray, keys: np.ndarray, first: int, end: int) -> None:
     """Enter rows in the table. Of rows with one key, the first is kept."""
     for row in range(first, end):
-        slot = _probe(slots, keys, keys[row])
+        slot = probe(slots, keys, keys[row])
         if slots[slot] < 0:
             slots[slot] = row
 

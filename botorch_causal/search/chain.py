@@ -1,14 +1,15 @@
 """One chain of the order search: drives the compiled walk and feeds it values."""
 
-from collections.abc import Iterator, Sequence
-from itertools import count
-from typing import NamedTuple
+from collections.abc import Generator, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from botorch_causal.data import Constraints
+from botorch_causal.scores.families import of_graphs
 from botorch_causal.search import walk
-from botorch_causal.search.moves import Families, Ordering, Rules
+from botorch_causal.search.bits import n_words, pack, unpack
+from botorch_causal.search.families import Ordering
 from botorch_causal.search.sources import Source
 
 
@@ -20,104 +21,133 @@ class Solution(NamedTuple):
     score: float = -np.inf
 
 
+Job = Generator[None, None, Solution]
+"""Yields often enough for the caller to watch the clock, and returns what it has found."""
+
+
+def best_of(solutions: Iterable[Solution]) -> Solution:
+    return max(solutions, key=lambda solution: solution.score)
+
+
 class Chain:
-    """Descends from each start, then perturbs the best result until that stops paying.
+    """Improves one solution at a time, with its own random numbers.
+
+    Args:
+        source: Where values come from.
+        constraints: The legal DAGs.
+        rng: Gives the chain its seed.
+        max_moves: After this many moves in all, the chain only fits parents to orders.
 
     Attributes:
-        best: The best solution so far.
+        best: The best solution that the chain has seen, in the middle of a job too.
+        max_work: Once `work` passes this, the chain perturbs no more.
     """
 
     def __init__(
-        self, source: Source, constraints: Constraints, starts: Sequence[Solution], seed: int
+        self,
+        source: Source,
+        constraints: Constraints,
+        rng: np.random.Generator,
+        max_moves: float = np.inf,
     ) -> None:
-        self.source, self.starts, self.best = source, starts, starts[0]
-        d = constraints.n_nodes
-        allowed, required = constraints.allowed.T.copy(), constraints.required.T.copy()
-        self._rules = Rules(allowed, required, int(constraints.max_parents))
-        order, position, kept_order = np.zeros((3, d), dtype=np.int64)
-        changed, active = np.zeros((2, d), dtype=bool)
-        self._walk = walk.Walk(
-            Ordering(order, position, Families.allocate(2 * d + 1, d), changed, active),
-            kept_order,
-            Families.allocate(d, d),
-            np.zeros(1),
-            np.zeros(walk.N_COUNTERS, dtype=np.int64),
+        self.source, d = source, constraints.n_nodes
+        self.best = Solution(np.arange(d), constraints.required)
+        self.max_work = np.inf
+        n_rows, words = 3 * d + 2, n_words(d)
+        self._state = Ordering(
+            source.memo,
+            allowed=pack(constraints.allowed.T & ~np.eye(d, dtype=bool)),
+            required=pack(constraints.required.T),
+            max_parents=int(constraints.max_parents),
+            order=np.zeros(d, dtype=np.int64),
+            parents=np.zeros((n_rows, words), dtype=np.int64),
+            promising=np.zeros((n_rows, words), dtype=np.int64),
+            sizes=np.zeros(n_rows, dtype=np.int64),
+            keys=np.zeros(n_rows, dtype=np.int64),
+            values=np.zeros(n_rows),
+            earlier=np.zeros((1, words), dtype=np.int64),
+            changed=np.zeros(d, dtype=bool),
+            active=np.zeros(d, dtype=bool),
         )
-        self._walk.counters[walk.SEED] = seed
-        self._steps_a_slice = min(max(20, 10_000_000 // d**2), 10_000)
-        self._max_moves = np.inf
+        self._kept_order = np.zeros(d, dtype=np.int64)
+        self._walk = np.zeros(1, walk.PROGRESS)[0]
+        self._walk["seed"] = rng.integers(1 << 62)
+        self._walk["last_step"] = min(max_moves, 1 << 62)
+        # About 20 ms of linear fits, or more where scoring a DAG would take as long.
+        self._slice = max(100_000_000 // (d + 25), 200 * d) if source.memo.linear else 4000
+        self._pause_at = self._slice
 
-    def run(self, patience: int, max_moves: float) -> Iterator[bool]:
-        """Search, yielding often enough for the caller to watch the clock."""
-        self._max_moves = max_moves
-        for start in self.starts:
-            yield from self._settle(start, patience=0)
-        if patience:
-            yield from self._settle(self.best, patience)
+    @property
+    def work(self) -> int:
+        """A repeatable stand-in for time: the passes over `d` numbers so far."""
+        return int(self.source.memo.tally["work"])
 
-    def _settle(self, solution: Solution, patience: int) -> Iterator[bool]:
-        """Fit parents to the order, then improve both, until the score stands still."""
-        stages = [(0, self._steps_a_slice)]
-        if not self.source.score.additive:
-            # Moves made under an anchor that is far off would only scramble a good order.
-            stages.insert(0, (0, 0))
+    @property
+    def has_moves_left(self) -> bool:
+        return self._walk["step"] < self._walk["last_step"]
+
+    def search(self, starts: Sequence[Solution], patience: int) -> Job:
+        """Descend from each start, then perturb the best result until that stops paying."""
+        self.best = starts[0]
+        for start in starts:
+            yield from self.descend(start)
         if patience:
-            stages.append((patience, self._steps_a_slice))
-        for stage_patience, n_steps in stages:
+            yield from self.descend(self.best, patience)
+        return self.best
+
+    def descend(self, solution: Solution, patience: int = 0, depth: float = np.inf) -> Job:
+        """Improve a solution until `patience` perturbations in a row have failed."""
+        if self.source.score.additive:
+            return (yield from self.run(solution, patience=patience, depth=depth))
+        # Moves made under an anchor that is far off would only scramble a good order.
+        for stage in sorted({walk.NO_DESCENT, 0, patience}):
             while True:
-                self._load(solution)
-                yield from self._advance(stage_patience, n_steps)
-                before, solution = solution.score, self._note_current()
-                gain = solution.score - before
-                if gain <= 1e-10 * abs(solution.score) or (
-                    stage_patience and self.source.score.additive
-                ):
+                self.source.anchor(solution.adjacency)
+                before = solution.score
+                solution = yield from self.run(solution, patience=stage, depth=depth)
+                if solution.score - before <= 1e-10 * abs(solution.score):
                     break
+        return solution
 
-    def _load(self, solution: Solution) -> None:
-        if not self.source.score.additive:
-            self.source.anchor(solution.adjacency)
-        state, memo, d = self._walk.current, self.source.memo, len(solution.order)
-        state.order[:] = solution.order
-        state.position[solution.order] = np.arange(d)
-        state.active[:] = True
-        parents = state.families.parents[:d]
-        parents[:] = solution.adjacency.T
-        state.families.keys[:d] = memo.node_words
-        children, members = np.nonzero(parents)
-        np.bitwise_xor.at(state.families.keys, children, memo.parent_words[members])
-        state.families.values[:] = np.nan
-        self._walk.kept.keys[:] = 0
-        self._walk.record[0] = -np.inf
-        self._walk.counters[[walk.KICKS_LEFT, walk.DESCENT_STEPS]] = 0
-
-    def _advance(self, patience: int, n_steps: int) -> Iterator[bool]:
-        values = self._walk.current.families.values[: len(self.best.order)]
-        noted = -np.inf
-        for turn in count():
-            n_steps = int(min(n_steps, self._max_moves - self._walk.counters[walk.STEP]))
-            status = walk.advance(self.source.memo, self._rules, self._walk, patience, n_steps)
-            if status == walk.FINISHED or (status == walk.PAUSED and not n_steps):
-                return
+    def run(self, solution: Solution, **plan: Any) -> Job:
+        """Walk from a solution. The `plan` sets fields of `walk.PROGRESS`."""
+        self._load(solution)
+        blank = dict.fromkeys(("hot_steps", "kicks_left", "descent_steps", "failures"), 0)
+        for field, value in (blank | {"record": -np.inf} | plan).items():
+            self._walk[field] = value
+        d, noted, turn = len(solution.order), -np.inf, 0
+        while True:
+            state = self._state._replace(memo=self.source.memo)
+            status = walk.advance(state, self._kept_order, self._walk, self._pause_at)
+            if status == walk.FINISHED:
+                return self._note(state.order, state.parents[:d])
             # An interrupted run keeps what it has found, even midway through a descent.
-            if status == walk.PAUSED and self._walk.record[0] > noted:
-                noted = self._walk.record[0]
-                self._note(self._walk.kept_order, self._walk.kept.parents)
-            is_due = status == walk.PAUSED or self.source.score.costly or turn % 16 == 0
-            if is_due and values.sum() > noted:
-                noted = values.sum()
-                self._note_current()
-            yield True
+            if status == walk.PAUSED or self.source.score.costly or turn % 16 == 0:
+                if self._walk["record"] > noted:
+                    noted = self._walk["record"]
+                    self._note(self._kept_order, state.parents[2 * d : 3 * d])
+                if state.values[:d].sum() > noted:
+                    noted = state.values[:d].sum()
+                    self._note(state.order, state.parents[:d])
+            yield
+            turn += 1
             if status == walk.WANTS_VALUES:
                 self.source.supply()
+            else:
+                self._pause_at = self.work + self._slice
+                if self.work > self.max_work:
+                    self._walk["patience"] = min(self._walk["patience"], 0)
 
-    def _note_current(self) -> Solution:
-        state = self._walk.current
-        return self._note(state.order, state.families.parents[: len(state.order)])
+    def _load(self, solution: Solution) -> None:
+        state, d = self._state, len(solution.order)
+        families = of_graphs(solution.adjacency)
+        state.order[:], state.active[:] = solution.order, True
+        state.parents[:d], state.sizes[:d] = pack(solution.adjacency.T), families.sizes
+        state.keys[:d], state.keys[d:] = self.source.store.keys_of(families), 0
+        state.values[:] = np.nan
 
     def _note(self, order: np.ndarray, parents: np.ndarray) -> Solution:
-        adjacency = parents.T.copy()
+        adjacency = unpack(parents, len(order)).T
         solution = Solution(order.copy(), adjacency, self.source.total(adjacency))
-        if solution.score > self.best.score:
-            self.best = solution
+        self.best = best_of([self.best, solution])
         return solution

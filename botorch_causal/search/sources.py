@@ -4,122 +4,112 @@ from collections.abc import Callable
 
 import numpy as np
 
-from botorch_causal.scores import EqualVarianceBIC, LinearBIC, Score
-from botorch_causal.scores.families import from_masks
+from botorch_causal.scores import EqualVarianceBIC, Families, FamilyStore, LinearBIC, Score
+from botorch_causal.scores.families import from_masks, of_graphs
+from botorch_causal.search.bits import n_words, unpack
 from botorch_causal.search.cholesky import Regressions
-from botorch_causal.search.memo import N_ROWS_FILLED, N_WANTED, Memo, store
+from botorch_causal.search.memo import TALLY, Memo
 
 LocalValues = Callable[[np.ndarray, np.ndarray], np.ndarray]
 """The local values of `m` nodes with the parents marked in `m x d` booleans."""
 
-_LINEAR_MEMO_BYTES = 8 << 20
 _MOST_WANTED = 4096
-
-
-def correlations(score: LinearBIC) -> np.ndarray:
-    """`groups x d x d`."""
-    return score.roots @ score.roots.swapaxes(1, 2)
+# Few linear fits recur after long, so their table is better small enough for a CPU's cache.
+_LINEAR_SLOTS = 4096
 
 
 class Source:
     """Fits, in Python, the families that the search wants.
 
+    The search finds families through a store's own hash table. All that is kept here is a
+    penalised value for each of the store's rows that the search has asked about.
+
     Args:
         score: Gives the penalty and how local values combine.
         local: Stands in for the score's own local values, as a posterior draw does.
+        lookup: Stands in for `score.lookup`, and fills `score.store` as that does.
     """
 
     def __init__(
         self, score: Score, local: LocalValues | None = None, lookup: Callable | None = None
     ) -> None:
-        self.score, fit = score, lookup or score.lookup
-        self.local = local or (lambda nodes, masks: fit(from_masks(nodes, masks)))
-        self.memo = self._allocate()._replace(speculate=local is not None or not score.costly)
-        self._n_stored = 0
-
-    def _allocate(self) -> Memo:
-        d = self.score.n_nodes
-        words = np.random.default_rng(0).integers(1, 1 << 63, (2, d))
-        none = np.zeros(0)
-        return Memo(
+        self.score, self._local, self._lookup = score, local, lookup or score.lookup
+        d, nothing = score.n_nodes, np.zeros(0)
+        self.store = FamilyStore(d) if local else score.store
+        self.memo = Memo(
             linear=False,
-            speculate=False,
+            speculate=local is not None or not score.costly,
             tolerance=0.0,
-            node_words=words[0],
-            parent_words=words[1],
-            counters=np.zeros(2, dtype=np.int64),
-            keys=np.zeros(2 * _MOST_WANTED, dtype=np.int64),
-            values=np.zeros((2 * _MOST_WANTED, 1)),
+            tally=np.zeros(1, TALLY)[0],
+            fits=Regressions.allocate(np.zeros((0, 0, 0)), np.zeros(0, np.int64), nothing, 1),
+            parent_words=self.store.parent_words,
+            slots=self.store.slots,
+            keys=self.store.keys[:0],
+            values=nothing,
             wanted_keys=np.zeros(_MOST_WANTED, dtype=np.int64),
             wanted_nodes=np.zeros(_MOST_WANTED, dtype=np.int64),
-            wanted_parents=np.zeros((_MOST_WANTED, d), dtype=bool),
-            fits=Regressions.allocate(np.zeros((0, 0, 0)), none.astype(np.int64), none, none),
-            ways=0,
+            wanted_parents=np.zeros((_MOST_WANTED, n_words(d)), dtype=np.int64),
         )
 
-    @property
-    def n_compiled_fits(self) -> int:
-        """Local values that the search computed itself, repeats included."""
-        return int(self.memo.counters[N_ROWS_FILLED]) * self.score.n_nodes
-
-    def values_of(self, adjacency: np.ndarray) -> np.ndarray:
-        return self.local(np.arange(len(adjacency)), adjacency.T)
+    def local_values(self, families: Families) -> np.ndarray:
+        if self._local is None:
+            return self._lookup(families)
+        local, d = self._local, self.score.n_nodes
+        return self.store.fill(families, lambda new: [(new, local(new.nodes, new.masks(d)))])
 
     def total(self, adjacency: np.ndarray) -> float:
-        return float(self.score.combine(self.values_of(adjacency), adjacency.astype(float)))
+        families, score = of_graphs(adjacency), self.score
+        return float(score.pool(self.local_values(families)) - score.penalty.of(families).sum())
 
     def anchor(self, adjacency: np.ndarray) -> None:
         """Make a non-additive score a sum: each node's change, with the others as in this DAG."""
-        self._anchor = self.values_of(adjacency)
-        self.memo.keys[:] = 0
-        self._n_stored = 0
+        self._anchor = self.local_values(of_graphs(adjacency))
+        self.memo.values[:] = np.nan
 
     def supply(self) -> None:
-        """Fit and store the families that the search wants."""
-        memo, count = self.memo, self.memo.counters[N_WANTED]
-        nodes, masks = memo.wanted_nodes[:count], memo.wanted_parents[:count]
-        memo.counters[N_WANTED] = 0
-        values = self.local(nodes, masks)
-        if not self.score.additive:
+        """Fit and price the families that the search wants."""
+        memo, score, store = self.memo, self.score, self.store
+        count, memo.tally["wanted"] = memo.tally["wanted"], 0
+        masks = unpack(memo.wanted_parents[:count], score.n_nodes)
+        families = from_masks(memo.wanted_nodes[:count], masks)
+        values = self.local_values(families)
+        if not score.additive:
             replaced = np.tile(self._anchor, (count, 1))
-            replaced[np.arange(count), nodes] = values
-            values = self.score.pool(replaced) - self.score.pool(self._anchor)
-        values = values - self.score.penalty(masks.T.astype(float), nodes)
-        self._n_stored += count
-        if 2 * self._n_stored > len(memo.keys):
-            size, used = 4 * len(memo.keys), memo.keys != 0
-            self.memo = memo._replace(keys=np.zeros(size, np.int64), values=np.zeros((size, 1)))
-            store(self.memo.keys, self.memo.values, memo.keys[used], memo.values[used, 0])
-        store(self.memo.keys, self.memo.values, memo.wanted_keys[:count], values)
+            replaced[np.arange(count), families.nodes] = values
+            values = score.pool(replaced) - score.pool(self._anchor)
+        penalised = memo.values
+        if len(penalised) < len(store):
+            penalised = np.concatenate([penalised, np.full(len(store), np.nan)])
+        penalised[store.find(families)] = values - score.penalty.of(families)
+        self.memo = memo._replace(slots=store.slots, keys=store.keys, values=penalised)
 
 
 class LinearSource(Source):
-    """Lets the search fit linear families itself, without returning to Python."""
+    """Lets the search fit linear families itself, without returning to Python.
+
+    Args:
+        score: A score that declares itself `linear`.
+        correlation: Its `groups x d x d` correlations, which sources may share.
+    """
 
     score: LinearBIC
 
     def __init__(self, score: LinearBIC, correlation: np.ndarray) -> None:
-        super().__init__(score, self._uncached)
-        d = score.n_nodes
-        ways = 1 << max(4, (_LINEAR_MEMO_BYTES // (8 * d * d)).bit_length())
-        ways = min(ways, 4 << min(d, 20))
-        self.memo = self.memo._replace(
-            linear=True,
-            tolerance=1e-7 * score.table.n_rows,
-            keys=np.zeros(d * ways, dtype=np.int64),
-            values=np.empty((d * ways, d)),
-            fits=Regressions.allocate(correlation, score.group, score.counts, score.penalty.child),
-            ways=ways,
-        )
+        # Chains run in threads, which must not share the score's store.
+        super().__init__(score, lookup=score.compute)
+        fits = Regressions.allocate(correlation, score.group, score.counts, _LINEAR_SLOTS)
+        self.memo = self.memo._replace(linear=True, tolerance=1e-7 * score.counts.max(), fits=fits)
+        self.charge(score.penalty.child)
 
-    def _uncached(self, nodes: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        # Chains run in threads, which must not share the score's cache.
-        return self.score.compute(from_masks(nodes, masks))
+    def charge(self, price: np.ndarray) -> None:
+        """Set the price of an edge into each node, and free the variances until `anchor`."""
+        fits = self.memo.fits
+        fits.price[:], fits.pooled[:], fits.keys[:] = price, 0, 0
 
     def anchor(self, adjacency: np.ndarray) -> None:
         """Hold the pooled variance of this DAG fixed. A gain is then a gain in BIC-EV too."""
-        super().anchor(adjacency)
-        score = self.score
+        score, fits = self.score, self.memo.fits
         assert isinstance(score, EqualVarianceBIC)
-        variances = score.variances[score.group, np.arange(score.n_nodes)]
-        self.memo.fits.pooled[:] = variances / np.exp(score.log_pooled_variance(self._anchor))
+        pooled = np.exp(score.log_pooled_variance(self.local_values(of_graphs(adjacency))))
+        fits.pooled[:] = score.variances[score.group, np.arange(score.n_nodes)] / pooled
+        fits.keys[:] = 0

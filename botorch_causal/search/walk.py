@@ -1,154 +1,135 @@
-"""Iterated local search: descend, perturb, descend again, and keep the better order."""
-
-from typing import NamedTuple
+"""The compiled search: cool, descend, perturb, descend again, and keep the better order."""
 
 import numpy as np
 
-from botorch_causal.search.loops import entry_point, inlined
-from botorch_causal.search.memo import N_WANTED, Memo
-from botorch_causal.search.moves import (
-    ANYWHERE,
-    NOBODY,
-    Families,
-    Ordering,
-    Rules,
-    climb,
-    copy_family,
-    move,
-    scramble,
-)
+from botorch_causal.search.bits import flip, has
+from botorch_causal.search.families import NOBODY, Ordering, copy_family, refit
+from botorch_causal.search.loops import Record, by_reference, entry_point, inner, variable
+from botorch_causal.search.memo import SMALL_BATCH
+from botorch_causal.search.moves import ANYWHERE, move, scramble
 
 FINISHED, PAUSED, WANTS_VALUES = range(3)
-SEED, STEP, KICKS_LEFT, KICKED, FAILURES, DESCENT_STEPS, N_COUNTERS = range(7)
+NO_DESCENT = -1
+
+PROGRESS = np.dtype(
+    [
+        ("seed", np.int64),
+        ("step", np.int64),
+        ("last_step", np.int64),  # the walk ends here, converged or not
+        ("hot_steps", np.int64),  # steps left at a heat
+        ("heat", np.float64),
+        ("cooling", np.float64),  # the heat lost at each step
+        ("depth", np.float64),  # the most that a moving node may lose on its way
+        ("patience", np.int64),  # perturbations in a row that may fail, or NO_DESCENT
+        ("failures", np.int64),
+        ("kicks_left", np.int64),
+        ("kicked", np.int64),
+        ("descent_steps", np.int64),
+        ("record", np.float64),  # the best total at the end of a descent
+    ]
+)
+"""What a walk is to do and how far it has come, so that it can pause between any two steps."""
 
 # Rounding in a nearly singular table could otherwise keep a descent going for ever.
 _MOST_STEPS_A_NODE = 200
 
 
-class Walk(NamedTuple):
-    """All the state of a search, so that it can stop and go on between any two steps."""
-
-    current: Ordering
-    kept_order: np.ndarray
-    kept: Families
-    record: np.ndarray  # the best total so far
-    counters: np.ndarray
-
-
 @entry_point
-def advance(memo: Memo, rules: Rules, walk: Walk, patience: int, n_steps: int) -> int:
-    """Take up to `n_steps` steps, or until `patience` perturbations in a row have failed."""
-    state, counters = walk.current, walk.counters
-    families, d = state.families, len(state.order)
-    for node in range(d):
-        if np.isnan(families.values[node]):
-            climb(memo, rules, families, state.position, node, node, state.position[node], NOBODY)
-    if memo.counters[N_WANTED]:
+def advance(ordering: Ordering, kept_order: np.ndarray, walk: Record, pause_at: int) -> int:
+    """Take steps until the walk is finished, or wants values, or its work reaches `pause_at`."""
+    state = by_reference(ordering)
+    d, tally = len(kept_order), state.memo.tally
+    for word in range(state.earlier.shape[1]):
+        state.earlier[0, word] = 0
+    for node in state.order:
+        if np.isnan(state.values[node]):
+            refit(state, node, node)
+        flip(state.earlier, variable(0), node)
+    if tally.wanted:
         return WANTS_VALUES
-    for _ in range(n_steps):
+    tolerance = state.memo.tolerance
+    for node in range(d):
+        tolerance += 1e-12 * abs(state.values[node])
+    while tally.work < pause_at:
         # Randomness is a function of the step, so a step that is tried again is the same step.
-        noise = scramble(counters[SEED] + counters[STEP])
-        kicking = counters[KICKS_LEFT] > 0
-        if kicking:
-            node = _neighbour(families, counters[KICKED], noise)
+        noise = scramble(walk.seed + walk.step)
+        target, heat = variable(ANYWHERE), tolerance / 10
+        if walk.step >= walk.last_step or (walk.patience == NO_DESCENT and not walk.hot_steps):
+            return FINISHED
+        if walk.hot_steps:
+            node, heat = walk.step % d, walk.heat
+        elif walk.kicks_left:
+            node, target = _neighbour(state, walk.kicked, noise), scramble(noise) % d
         else:
             node = _next_active(state.active, noise)
-        if node == NOBODY or counters[DESCENT_STEPS] > _MOST_STEPS_A_NODE * d:
-            _keep_the_better(walk, memo.tolerance)
-            if counters[FAILURES] >= patience:
-                return FINISHED
-            counters[KICKS_LEFT] = 2 + scramble(noise) % 2
-            counters[KICKED], counters[DESCENT_STEPS] = noise % d, 0
-        elif not move(
-            memo, rules, state, node, scramble(noise) % d if kicking else ANYWHERE, noise
-        ):
-            _want_an_even_number(memo, rules, state, node, noise)
+            if node == NOBODY or walk.descent_steps > _MOST_STEPS_A_NODE * d:
+                _keep_the_better(state, kept_order, walk, tolerance)
+                if walk.failures >= walk.patience:
+                    return FINISHED
+                walk.kicks_left, walk.kicked = 2 + scramble(noise) % 2, noise % d
+                walk.descent_steps, walk.step = 0, walk.step + 1
+                continue
+        depth = walk.depth * (3 if walk.kicks_left else 1)
+        if not move(state, node, target, heat, depth, noise):
+            # Fill an odd batch with a fit that a later move wants, so that no worker of two idles.
+            needed = tally.wanted
+            if needed % 2 and needed < SMALL_BATCH and not state.memo.speculate:
+                for other in range(d):
+                    if tally.wanted == needed and state.active[other]:
+                        move(state, other, variable(ANYWHERE), heat, depth, noise)
+                tally.wanted = needed + (tally.wanted > needed)
             return WANTS_VALUES
-        elif kicking:
-            counters[KICKS_LEFT] -= 1
-            counters[KICKED] = node
+        if walk.hot_steps:
+            walk.hot_steps, walk.heat = walk.hot_steps - 1, heat - walk.cooling
+        elif walk.kicks_left:
+            walk.kicks_left, walk.kicked = walk.kicks_left - 1, node
         else:
             state.active[node] = False
-            counters[DESCENT_STEPS] += 1
-        counters[STEP] += 1
+            walk.descent_steps += 1
+        walk.step += 1
+        tally.work += 4
     return PAUSED
 
 
-@inlined
-def _want_an_even_number(memo: Memo, rules: Rules, state: Ordering, node: int, noise: int) -> None:
-    """Fill an odd batch with a fit that a later move wants, so that a second worker never idles.
-
-    `move` changes nothing while values are wanted.
-    """
-    needed = memo.counters[N_WANTED]
-    if memo.speculate or needed > 32:
-        return
-    odd = False
-    for index in range(needed):
-        odd ^= _is_first(memo.wanted_keys, index)
-    for other in range(len(state.order)):
-        if odd and state.active[other] and other != node:
-            move(memo, rules, state, other, ANYWHERE, noise)
-            for index in range(needed, memo.counters[N_WANTED]):
-                if _is_first(memo.wanted_keys, index):
-                    memo.counters[N_WANTED] = index + 1
-                    return
-            memo.counters[N_WANTED] = needed
-
-
-@inlined
-def _is_first(keys: np.ndarray, index: int) -> bool:
-    first = True
-    for earlier in range(index):
-        first &= keys[earlier] != keys[index]
-    return first
-
-
-@inlined
+@inner
 def _next_active(active: np.ndarray, noise: int) -> int:
-    chosen, count = NOBODY, 0
+    """A random one of the active nodes."""
+    count = 0
     for node in range(len(active)):
         count += active[node]
-    skip = noise % max(count, 1)
+    skip = noise % count if count else 0
     for node in range(len(active)):
-        if active[node] and skip >= 0:
-            chosen, skip = node, skip - 1
-    return chosen
+        skip -= active[node]
+        if skip < 0:
+            return node
+    return NOBODY
 
 
-@inlined
-def _neighbour(families: Families, node: int, noise: int) -> int:
+@inner
+def _neighbour(state: Ordering, node: int, noise: int) -> int:
     """A random node adjacent to `node`: mistakes in an order involve adjacent nodes."""
     chosen, best_luck = node, 0
-    for other in range(families.parents.shape[1]):
-        if families.parents[node, other] or families.parents[other, node]:
+    for other in range(len(state.order)):
+        if has(state.parents, node, other) or has(state.parents, other, node):
             luck = scramble(noise - other - 1)
             if luck > best_luck:
                 chosen, best_luck = other, luck
     return chosen
 
 
-@inlined
-def _keep_the_better(walk: Walk, tolerance: float) -> None:
+@inner
+def _keep_the_better(
+    state: Ordering, kept_order: np.ndarray, walk: Record, tolerance: float
+) -> None:
     """End a descent: keep its order if it is no worse than the best, and go back otherwise."""
-    state, d = walk.current, len(walk.kept_order)
-    total = 0.0
+    d, total = len(kept_order), 0.0
     for node in range(d):
-        total += state.families.values[node]
-        tolerance += 1e-12 * abs(state.families.values[node])
-    walk.counters[FAILURES] = (
-        0 if total > walk.record[0] + tolerance else walk.counters[FAILURES] + 1
-    )
-    keep = total >= walk.record[0] - tolerance
-    walk.record[0] = max(total, walk.record[0])
+        total += state.values[node]
+    walk.failures = 0 if total > walk.record + tolerance else walk.failures + 1
+    keep = total >= walk.record - tolerance
+    walk.record = total if total > walk.record else walk.record
     for node in range(d):
         state.active[node] = False
-        if keep:
-            walk.kept_order[node] = state.order[node]
-        else:
-            state.order[node], state.position[walk.kept_order[node]] = walk.kept_order[node], node
-        if state.families.keys[node] != walk.kept.keys[node]:
-            if keep:
-                copy_family(state.families, node, walk.kept, node)
-            else:
-                copy_family(walk.kept, node, state.families, node)
+        kept_order[node] = state.order[node] = state.order[node] if keep else kept_order[node]
+        if state.keys[node] != state.keys[2 * d + node]:
+            copy_family(state, node if keep else 2 * d + node, 2 * d + node if keep else node)

@@ -6,8 +6,10 @@ from botorch_causal.data import check_table
 from botorch_causal.graphs import is_acyclic
 from botorch_causal.scores import CallableScore, DiscreteBIC, EqualVarianceBIC, LinearBIC
 from botorch_causal.search import OrderOptimizer, exact_optimum
-from botorch_causal.search.cholesky import fill_row
-from botorch_causal.search.sources import LinearSource, correlations
+from botorch_causal.search.bits import pack, unpack
+from botorch_causal.search.cholesky import fit
+from botorch_causal.search.loops import by_reference
+from botorch_causal.search.sources import LinearSource
 
 
 class UncompiledBIC(LinearBIC):
@@ -22,9 +24,9 @@ LINEAR = [LinearBIC, UncompiledBIC, EqualVarianceBIC, UncompiledEqualVarianceBIC
 
 
 @njit
-def fill(fits, node, parents, row):
-    """`fill_row` can be called only from compiled code."""
-    fill_row(fits, node, parents, row)
+def fill(fits, node, parents):
+    """`fit` can be called only from compiled code."""
+    fit(by_reference(fits), node, parents, 0, 0)
 
 
 def table_of(values, intervene):
@@ -67,20 +69,22 @@ def test_it_reaches_the_best_of_all_dags_under_equal_variances(
 def test_cholesky_rows_are_the_scores_own_values(intervene, linear_values):
     d, rng = 8, np.random.default_rng(0)
     score = LinearBIC().fit(table_of(linear_values(d, 0), intervene))
-    fits, row = LinearSource(score, correlations(score)).memo.fits, np.empty(d)
+    fits = LinearSource(score, score.roots @ score.roots.swapaxes(1, 2)).memo.fits
     parents, price = np.zeros(d, dtype=bool), 2 * np.log(score.table.n_rows)
     for _ in range(100):  # Small steps, so that part of the last factor is kept.
         node = int(rng.integers(d))
         parents[rng.integers(d, size=2)] ^= True
         parents[node] = False
-        fill(fits, node, parents, row)
+        fill(fits, node, pack(parents[None]))
         own = set(np.flatnonzero(parents).tolist())
         sets = [(own ^ {other}) - {node} for other in range(d)]
         values = score.local((node, members) for members in sets)
         values -= price * np.array([len(members) for members in sets])
-        gains, skipped = values - values[node], np.isinf(row)
-        np.testing.assert_allclose((row - row[node])[~skipped], gains[~skipped], atol=1e-7)
-        assert (gains[skipped] <= 0).all()
+        gains, gainful = values - values[node], unpack(fits.gainful, d)[0]
+        assert fits.values[0] == pytest.approx(values[node] - score.local([(node, ())])[0])
+        np.testing.assert_array_equal(gainful, gains > 0)
+        for kind in (parents, gainful & ~parents):
+            np.testing.assert_array_equal(fits.merits[0, kind].argsort(), gains[kind].argsort())
 
 
 @pytest.mark.parametrize("kind", LINEAR)
