@@ -15,6 +15,12 @@ class Dataset(NamedTuple):
     Attributes:
         data: `n x d` values.
         graph: The `d x d` adjacency, row -> column, in the order of the table's columns.
+
+    Example:
+        >>> from botorch_causal.datasets import random_dag, simulate_linear
+        >>> data, graph = simulate_linear(random_dag(4, 1), n_rows=50)
+        >>> data.shape, graph.shape
+        ((50, 4), (4, 4))
     """
 
     data: pd.DataFrame

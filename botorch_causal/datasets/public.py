@@ -22,8 +22,15 @@ def fetch_sachs() -> Dataset:
 
     From Sachs et al., Science 2005, as distributed with GraN-DAG.
 
+    Returns:
+        The table and the consensus graph.
+
     Raises:
         OSError: If the archive is not in the cache and cannot be downloaded intact.
+
+    Example:
+        >>> fetch_sachs().data.shape  # doctest: +SKIP
+        (853, 11)
     """
     values, adjacency, names = _read(
         "sachs.zip", "continuous/data1.npy", "continuous/DAG1.npy", "sachs-header.npy"
@@ -39,8 +46,15 @@ def fetch_gp_benchmark(index: int) -> Dataset:
     Args:
         index: Which set, from 1 to 50.
 
+    Returns:
+        The table and its true graph.
+
     Raises:
         OSError: If the archive is not in the cache and cannot be downloaded intact.
+
+    Example:
+        >>> fetch_gp_benchmark(1).data.shape  # doctest: +SKIP
+        (1000, 10)
     """
     if index not in range(1, 51):
         raise ValueError(f"index must be a whole number from 1 to 50, not {index!r}")

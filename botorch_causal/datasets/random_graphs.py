@@ -21,6 +21,10 @@ def random_dag(
 
     Returns:
         `d x d` booleans, true for the edge row -> column.
+
+    Example:
+        >>> int(random_dag(10, 2, "scale-free", random_state=0).sum())
+        16
     """
     if n_nodes < 1:
         raise ValueError(f"n_nodes must be at least 1, not {n_nodes}")

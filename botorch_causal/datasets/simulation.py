@@ -47,6 +47,15 @@ def simulate_linear(
             that variance does not build up along the causal order.
         shuffle: Put the columns in a random order.
         random_state: A seed or a generator.
+
+    Returns:
+        The `n_rows x d` table, and the graph in the order of its columns.
+
+    Example:
+        >>> import networkx as nx
+        >>> data, graph = simulate_linear(nx.DiGraph([("dose", "pain")]), 200, shuffle=False)
+        >>> list(data), int(graph.loc["dose", "pain"])
+        (['dose', 'pain'], 1)
     """
     variance_range = _choose("variances", variances, _VARIANCE_RANGES)
     return _simulate(
@@ -85,6 +94,13 @@ def simulate_nonlinear(
         standardise: As in `simulate_linear`.
         shuffle: Put the columns in a random order.
         random_state: A seed or a generator.
+
+    Returns:
+        The `n_rows x d` table, and the graph in the order of its columns.
+
+    Example:
+        >>> simulate_nonlinear(np.eye(3, k=1), 100, mechanism="mlp", random_state=0).data.shape
+        (100, 3)
     """
     return _simulate(
         graph,

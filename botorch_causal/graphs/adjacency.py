@@ -22,7 +22,19 @@ def edge_mask(adjacency: ArrayLike) -> np.ndarray:
 
 
 def named_adjacency(graph: GraphLike) -> tuple[np.ndarray, list[Hashable] | None]:
-    """The `d x d` boolean adjacency of a graph, and its node names (None for an array)."""
+    """Read any kind of graph as a matrix and names. Edge attributes are not read.
+
+    Args:
+        graph: A `d x d` array, an adjacency DataFrame or a `networkx.DiGraph`.
+
+    Returns:
+        `d x d` booleans, row -> column, and the `d` names, or None for an array.
+
+    Example:
+        >>> named_adjacency(nx.DiGraph([("a", "b")]))
+        (array([[False,  True],
+               [False, False]]), ['a', 'b'])
+    """
     if isinstance(graph, nx.Graph):
         return nx.to_numpy_array(graph, weight=None) != 0, list(graph)
     if not isinstance(graph, pd.DataFrame):
@@ -38,11 +50,25 @@ def named_adjacency(graph: GraphLike) -> tuple[np.ndarray, list[Hashable] | None
 
 
 def adjacency_frame(adjacency: np.ndarray, names: Sequence[Hashable]) -> pd.DataFrame:
-    """A `d x d` adjacency as a DataFrame of 0 and 1, row -> column."""
+    """Name the nodes of an adjacency matrix.
+
+    Args:
+        adjacency: `d x d`, non-zero for the edge row -> column.
+        names: The `d` nodes.
+
+    Returns:
+        A DataFrame of 0 and 1, with the names as its index and its columns.
+
+    Example:
+        >>> adjacency_frame(np.eye(2, k=1), ["dose", "pain"])
+              dose  pain
+        dose     0     1
+        pain     0     0
+    """
     # pandas would turn integer labels into floats if they stood beside one.
     dtype = object if len(set(map(type, names))) > 1 else None
     labels = pd.Index(names, dtype=dtype, tupleize_cols=False)
-    return pd.DataFrame(edge_mask(adjacency).astype(np.int64), index=labels, columns=labels)
+    return pd.DataFrame(edge_mask(adjacency).astype(np.int64), labels, labels, copy=False)
 
 
 def align(first: GraphLike, second: GraphLike) -> tuple[np.ndarray, np.ndarray, list[Hashable]]:

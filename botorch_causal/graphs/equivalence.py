@@ -1,24 +1,41 @@
 """Markov equivalence: which directions of a DAG the data could have told apart."""
 
+from typing import Any
+
 import numpy as np
 
-from botorch_causal.graphs.adjacency import GraphLike, edge_mask, named_adjacency
+from botorch_causal.graphs.adjacency import GraphLike, adjacency_frame, edge_mask, named_adjacency
 from botorch_causal.graphs.order import topological_order
 
 
-def cpdag(adjacency: GraphLike, fixed: np.ndarray | None = None) -> np.ndarray:
-    """The equivalence class of a DAG, narrowed by directions that are already known.
+def cpdag(adjacency: GraphLike, fixed: np.ndarray | None = None, *, as_frame: bool = False) -> Any:
+    """The textbook CPDAG: a DAG's equivalence class, narrowed by directions already known.
+
+    Every collider counts as oriented, whatever the evidence for it, and attributes are not read.
 
     Args:
-        adjacency: A `d x d` DAG. A named graph is read in the order of its columns or nodes.
+        adjacency: A `d x d` DAG, or a named one such as `causal_graph_`, which is read in the order
+            of its columns or nodes.
         fixed: `d x d` booleans, true where the direction of the edge row -> column is known.
             Entries that are not edges of the DAG are ignored.
+        as_frame: Whether to return a DataFrame of 0 and 1 with the nodes' names, like `cpdag_`.
 
     Returns:
-        `d x d` booleans. An edge is true both ways if its direction differs among the
-        equivalent DAGs that keep the fixed edges.
+        `d x d` booleans, row -> column. An edge is true both ways if its direction differs among
+        the equivalent DAGs that keep the fixed edges.
+
+    Example:
+        >>> import networkx as nx
+        >>> cpdag(nx.DiGraph([("a", "b"), ("b", "c"), ("d", "c")]), as_frame=True)
+           a  b  c  d
+        a  0  1  0  0
+        b  1  0  1  0
+        c  0  0  0  0
+        d  0  0  1  0
     """
-    return _PartialGraph(named_adjacency(adjacency)[0], fixed).adjacency()
+    dag, names = named_adjacency(adjacency)
+    pattern = _PartialGraph(dag, fixed).adjacency()
+    return adjacency_frame(pattern, names or range(len(dag))) if as_frame else pattern
 
 
 def separated_by(intervened: np.ndarray) -> np.ndarray:
@@ -29,6 +46,12 @@ def separated_by(intervened: np.ndarray) -> np.ndarray:
 
     Returns:
         Symmetric `d x d` booleans, true where some row sets exactly one of the two nodes.
+
+    Example:
+        >>> separated_by(np.array([[True, False, False], [False, False, False]])).astype(int)
+        array([[0, 1, 1],
+               [1, 0, 0],
+               [1, 0, 0]])
     """
     columns = np.packbits(np.asarray(intervened, dtype=bool), axis=0).T
     # No row separates two nodes exactly when their columns are equal.
@@ -52,6 +75,11 @@ def equivalent_with_reversed(
 
     Returns:
         A `d x d` boolean DAG that keeps the fixed edges and has `target -> source`.
+
+    Example:
+        >>> chain = np.eye(3, k=1)  # 0 -> 1 -> 2
+        >>> np.argwhere(equivalent_with_reversed(chain, 1, 2)).tolist()
+        [[1, 0], [2, 1]]
     """
     dag = edge_mask(adjacency)
     graph = _PartialGraph(dag, fixed)

@@ -8,7 +8,18 @@ from pathlib import Path
 
 
 def replace_file(path: str | os.PathLike[str], content: bytes) -> None:
-    """Write `content` to `path`, so that a failure at any point leaves an existing file whole."""
+    """Write `content` to `path`, so that a failure at any point leaves an existing file whole.
+
+    Args:
+        path: A file, which keeps its permissions, or a pipe or device.
+        content: All that it is to hold.
+
+    Example:
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     replace_file(Path(folder, "notes.txt"), b"new")
+        ...     Path(folder, "notes.txt").read_text()
+        'new'
+    """
     path = Path(path)
     if path.exists() and not path.is_file():  # a pipe or a device is written to, never replaced
         path.write_bytes(content)

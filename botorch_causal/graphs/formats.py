@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import warnings
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -11,13 +12,14 @@ import networkx as nx
 import numpy as np
 
 from botorch_causal.graphs.files import replace_file
+from botorch_causal.graphs.handover import list_edges, open_both_ways
 from botorch_causal.graphs.tables import csv_text, edge_table
 
 _DOT_KEYWORDS = {"digraph", "edge", "graph", "node", "strict", "subgraph"}
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def export(graph: nx.DiGraph, path: str | os.PathLike[str]) -> None:
+def export(graph: nx.DiGraph, path: str | os.PathLike[str], open_edges: str = "warn") -> None:
     """Save a graph with its edge attributes, in the format that the path's suffix names.
 
     Node names are written as text. CSV lists edges, so it alone leaves out isolated nodes.
@@ -26,6 +28,17 @@ def export(graph: nx.DiGraph, path: str | os.PathLike[str]) -> None:
     Args:
         graph: The graph, such as an estimator's `causal_graph_`.
         path: A file name that ends in one of `EXPORT_SUFFIXES`.
+        open_edges: What to do with edges whose `oriented` attribute is false. `"mark"` writes each
+            once, with that attribute. `"warn"` also names them in a warning, except in a CSV
+            table, where the attribute is in plain sight. `"both-ways"` writes each in both
+            directions, so that a reader that needs a DAG cannot take the file for one.
+
+    Example:
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     export(nx.DiGraph([("dose", "pain")]), f"{folder}/graph.gml")
+        ...     list(nx.read_gml(f"{folder}/graph.gml").edges)
+        [('dose', 'pain')]
     """
     suffix = Path(path).suffix.lower()
     if suffix not in _ENCODERS:
@@ -33,7 +46,18 @@ def export(graph: nx.DiGraph, path: str | os.PathLike[str]) -> None:
             f"cannot tell which format to write to {os.fspath(path)!r}; "
             f"end its name in one of {', '.join(_ENCODERS)}"
         )
-    replace_file(path, _ENCODERS[suffix](graph))
+    if open_edges not in ("warn", "mark", "both-ways"):
+        raise ValueError(f"open_edges must be 'warn', 'mark' or 'both-ways', not {open_edges!r}")
+    written = open_both_ways(graph) if open_edges == "both-ways" else graph
+    replace_file(path, _ENCODERS[suffix](written))
+    undecided = [(a, b) for a, b, known in graph.edges.data("oriented", True) if not known]
+    if undecided and open_edges == "warn" and suffix != ".csv":
+        warnings.warn(
+            f"{Path(path).name} holds edges whose direction is open: {list_edges(undecided)}. They "
+            "are marked as not oriented, but DoWhy and pgmpy ignore the mark and read them as "
+            "arrows.",
+            stacklevel=2,
+        )
 
 
 def _csv(graph: nx.DiGraph) -> bytes:
@@ -58,6 +82,7 @@ def _gml(graph: nx.DiGraph) -> bytes:
 
 
 def _dot(graph: nx.DiGraph) -> bytes:
+    # pydot, graphviz and pygraphviz each change or split some names, such as a:b or R&amp;D.
     plain = _plain(graph)
     lines = []
     for name in plain:

@@ -15,6 +15,10 @@ class PrecisionRecall(NamedTuple):
         recall: Of the true edges, those in the estimate with the same direction.
         skeleton_precision: Of the estimated edges, those in the truth either way.
         skeleton_recall: Of the true edges, those in the estimate either way.
+
+    Example:
+        >>> precision_recall(np.eye(2, k=1), np.eye(2, k=-1))
+        PrecisionRecall(precision=0.0, recall=0.0, skeleton_precision=1.0, skeleton_recall=1.0)
     """
 
     precision: float
@@ -28,6 +32,18 @@ def shd(a: GraphLike, b: GraphLike) -> int:
 
     In CPDAGs an open edge against a directed one also counts once. Named graphs are matched
     by name.
+
+    Args:
+        a: An array, an adjacency DataFrame or a `networkx.DiGraph`.
+        b: Another graph on the same nodes.
+
+    Returns:
+        The number of pairs of nodes on which the graphs differ.
+
+    Example:
+        >>> import networkx as nx
+        >>> shd(nx.DiGraph([("a", "b"), ("b", "c")]), nx.DiGraph([("b", "a"), ("b", "c")]))
+        1
     """
     first, second = _pair_states(a, b)
     return int((first != second).sum())
@@ -38,6 +54,19 @@ def precision_recall(estimate: GraphLike, truth: GraphLike) -> PrecisionRecall:
 
     In CPDAGs an open edge is one edge, and has the same direction only as another open edge.
     Named graphs are matched by name.
+
+    Args:
+        estimate: An array, an adjacency DataFrame or a `networkx.DiGraph`.
+        truth: The known graph on the same nodes.
+
+    Returns:
+        The four shares, by name.
+
+    Example:
+        >>> chain, complete = np.eye(3, k=1), np.tri(3, k=-1).T
+        >>> found = precision_recall(chain, complete)
+        >>> found.precision, round(found.recall, 2)
+        (1.0, 0.67)
     """
     found, true = _pair_states(estimate, truth)
     shared = (found > 0) & (true > 0)

@@ -6,10 +6,20 @@ from botorch_causal.graphs.adjacency import edge_mask
 
 
 def topological_order(adjacency: np.ndarray) -> np.ndarray:
-    """The `d` node indices of a `d x d` DAG, every parent before its children.
+    """An order of a DAG's nodes in which every parent stands before its children.
+
+    Args:
+        adjacency: `d x d`, non-zero for the edge row -> column.
+
+    Returns:
+        The `d` node indices.
 
     Raises:
         ValueError: If the graph has a cycle.
+
+    Example:
+        >>> topological_order(np.eye(3, k=-1))  # 2 -> 1 -> 0
+        array([2, 1, 0])
     """
     edges = edge_mask(adjacency)
     order = _peel_roots(edges)
@@ -19,7 +29,15 @@ def topological_order(adjacency: np.ndarray) -> np.ndarray:
 
 
 def is_acyclic(adjacency: np.ndarray) -> bool:
-    """Whether a `d x d` graph has no directed cycle."""
+    """Whether a `d x d` graph has no directed cycle.
+
+    Args:
+        adjacency: Non-zero for the edge row -> column. An edge both ways is a cycle.
+
+    Example:
+        >>> is_acyclic(np.eye(2, k=1)), is_acyclic(np.array([[0, 1], [1, 0]]))
+        (True, False)
+    """
     return len(_peel_roots(edge_mask(adjacency))) == len(adjacency)
 
 

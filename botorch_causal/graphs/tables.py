@@ -14,7 +14,19 @@ _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 
 
 def edge_table(graph: nx.DiGraph) -> pd.DataFrame:
-    """A row for each edge: `source`, `target`, then a column for each edge attribute."""
+    """A graph's edges as a DataFrame.
+
+    Args:
+        graph: Such as `causal_graph_`.
+
+    Returns:
+        A row for each edge: `source`, `target`, then a column for each edge attribute.
+
+    Example:
+        >>> edge_table(nx.DiGraph([("dose", "pain", {"oriented": True})]))
+          source target  oriented
+        0   dose   pain      True
+    """
     rows = [{"source": u, "target": v, **data} for u, v, data in graph.edges(data=True)]
     return pd.DataFrame(rows) if rows else pd.DataFrame(columns=["source", "target"])
 
@@ -24,6 +36,17 @@ def write_table(frame: pd.DataFrame, path_or_buffer: str | os.PathLike[str] | Te
 
     Text that a spreadsheet would run as a formula gets a leading apostrophe. A failed write
     leaves an existing file whole.
+
+    Args:
+        frame: The table.
+        path_or_buffer: Where it goes.
+
+    Example:
+        >>> import sys
+        >>> write_table(pd.DataFrame({"name": ["=A1", "b"], "gain": [-1, 2]}), sys.stdout)
+        name,gain
+        '=A1,-1
+        b,2
     """
     text = csv_text(frame)
     if isinstance(path_or_buffer, str | os.PathLike):

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from botorch_causal.graphs import GraphLike, named_adjacency
 from botorch_causal.graphs.adjacency import align
+from botorch_causal.graphs.handover import open_both_ways
 from botorch_causal.plotting.drawing import Stroke, draw
 from botorch_causal.plotting.layout import Edge
 
@@ -35,12 +36,31 @@ def plot_graph(graph: GraphLike, *, ax: Axes | None = None) -> Axes:
     Args:
         graph: Such as `causal_graph_`, `cpdag_` or a bootstrap's `consensus`.
         ax: Where to draw. By default, a new figure that is sized to the graph.
+
+    Returns:
+        The axes that were drawn on.
+
+    Example:
+        >>> ax = plot_graph(nx.DiGraph([("dose", "pain")]), ax=Figure().add_subplot())
+        >>> [label.get_text() for label in ax.texts]
+        ['dose', 'pain']
     """
     return _plot_graph(graph, ax, resize=ax is None)
 
 
 def graph_svg(graph: GraphLike) -> str:
-    """The picture of `plot_graph` as an `<svg>` element, made without pyplot."""
+    """The picture of `plot_graph` as an `<svg>` element, made without pyplot.
+
+    Args:
+        graph: As in `plot_graph`.
+
+    Returns:
+        Text that can stand in a web page.
+
+    Example:
+        >>> graph_svg(nx.DiGraph([("dose", "pain")]))[:4]
+        '<svg'
+    """
     figure = Figure(layout="constrained")
     _plot_graph(graph, figure.add_subplot(), resize=True)
     buffer = io.StringIO()
@@ -59,8 +79,17 @@ def plot_comparison(graph: GraphLike, truth: GraphLike, *, ax: Axes | None = Non
         graph: The estimate.
         truth: The known graph on the same nodes. Named graphs are matched by name.
         ax: Where to draw. By default, a new figure that is sized to the graph.
+
+    Returns:
+        The axes that were drawn on.
+
+    Example:
+        >>> found, truth = nx.DiGraph([("a", "b"), ("c", "b")]), nx.path_graph("abc", nx.DiGraph)
+        >>> ax = plot_comparison(found, truth, ax=Figure().add_subplot())
+        >>> [entry.get_text() for entry in ax.get_legend().get_texts()]
+        ['correct (1)', 'reversed (1)']
     """
-    found, true, names = align(_open_both_ways(graph), _open_both_ways(truth))
+    found, true, names = align(open_both_ways(graph), open_both_ways(truth))
     verdicts = {edge: _verdict(found, true, edge) for edge in _edges(found | true & ~found.T)}
     strokes = {}
     for edge in sorted(verdicts, key=lambda edge: verdicts[edge] == "missing"):
@@ -103,14 +132,6 @@ def _faded(stroke: Stroke, frequency: float) -> Stroke:
         0.3 + 0.7 * frequency**2
     )
     return stroke._replace(colour=to_hex(colour), width=0.5 + 1.7 * frequency**2)
-
-
-def _open_both_ways(graph: GraphLike) -> GraphLike:
-    if not isinstance(graph, nx.Graph):
-        return graph
-    marked = graph.copy()
-    marked.add_edges_from((b, a) for a, b, kept in graph.edges.data("oriented", True) if not kept)
-    return marked
 
 
 def _verdict(found: np.ndarray, true: np.ndarray, edge: Edge) -> str:

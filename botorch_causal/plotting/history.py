@@ -17,6 +17,15 @@ def plot_history(history: pd.DataFrame, x: str = "n_fits", *, ax: Axes | None = 
         history: A fitted estimator's `history_`.
         x: The cost to plot against: `"n_fits"`, `"n_evals"` or `"seconds"`.
         ax: Where to draw. By default, a new figure.
+
+    Returns:
+        The axes that were drawn on.
+
+    Example:
+        >>> from matplotlib.figure import Figure
+        >>> history = pd.DataFrame({"stage": "order", "n_fits": [5, 9], "best_score": [-7, -4]})
+        >>> plot_history(history, ax=Figure().add_subplot()).get_xlabel()
+        'local fits'
     """
     if x not in _X_LABELS:
         raise ValueError(f"x must be one of {list(_X_LABELS)}, not {x!r}")

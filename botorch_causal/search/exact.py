@@ -11,7 +11,22 @@ MAX_EXACT_NODES = 18
 
 
 def exact_optimum(score: Score, constraints: Constraints | None = None) -> np.ndarray:
-    """The best legal DAG, as `d x d` booleans. It fits every legal family: up to `d 2^(d-1)`."""
+    """The best of all legal DAGs. This fits every legal family, which may be `d 2^(d-1)` of them.
+
+    Args:
+        score: A fitted additive score on at most `MAX_EXACT_NODES` nodes.
+        constraints: The legal DAGs; by default all that the score can fit.
+
+    Returns:
+        `d x d` booleans, in which `[i, j]` is the edge `i -> j`.
+
+    Example:
+        >>> from botorch_causal.scores import LinearBIC
+        >>> x, y, noise = np.random.default_rng(0).standard_normal((3, 200))
+        >>> score = LinearBIC().fit(np.column_stack([x, y, x + y + noise]))
+        >>> np.argwhere(exact_optimum(score)).tolist()
+        [[0, 2], [1, 2]]
+    """
     d = score.n_nodes
     if not score.additive:
         raise ValueError(f"the exact optimum needs an additive score, not {type(score).__name__}")

@@ -76,7 +76,7 @@ class _ReferenceModel(models.PrimitiveModel):
 class _FieldTypes(AttributeTemplate):
     key = _Reference
 
-    def generic_resolve(self, reference: _Reference, name: str) -> Any:
+    def generic_resolve(self, reference: _Reference, name: str) -> Any:  # type: ignore[override]
         return reference.field(name)
 
 

@@ -37,7 +37,7 @@ def read_csv(path):
 )
 def test_names_and_attributes_survive(suffix, read, tmp_path):
     graph = chain(ODD_NAMES + AWKWARD_IN_DOT)
-    export(graph, tmp_path / f"graph{suffix}")
+    export(graph, tmp_path / f"graph{suffix}", open_edges="mark")
     loaded = read(tmp_path / f"graph{suffix}")
     assert nx.to_dict_of_dicts(loaded) == nx.to_dict_of_dicts(nx.relabel_nodes(graph, str))
 
@@ -49,7 +49,7 @@ def test_pydot_reads_the_names_and_attributes(tmp_path):
         return text[1:-1].replace('\\"', '"')
 
     graph = chain(ODD_NAMES)
-    export(graph, tmp_path / "graph.dot")
+    export(graph, tmp_path / "graph.dot", open_edges="mark")
     (loaded,) = pydot.graph_from_dot_data((tmp_path / "graph.dot").read_bytes().decode())
     assert [unquote(node.get_name()) for node in loaded.get_nodes()] == list(map(str, graph))
     for edge, (source, target, data) in zip(loaded.get_edges(), graph.edges.data(), strict=True):
@@ -62,7 +62,7 @@ def test_pydot_reads_the_names_and_attributes(tmp_path):
 @pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")
 def test_graphviz_draws_every_name_as_it_is(tmp_path):
     graph = chain(ODD_NAMES + AWKWARD_IN_DOT)
-    export(graph, tmp_path / "graph.dot")
+    export(graph, tmp_path / "graph.dot", open_edges="mark")
     drawn = ElementTree.XML(subprocess.check_output(["dot", "-Tsvg", tmp_path / "graph.dot"]))
     nodes = drawn.findall(".//*[@class='node']")
     labels = ["\n".join(line.text for line in node.findall("{*}text")) for node in nodes]
