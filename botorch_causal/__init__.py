@@ -8,18 +8,20 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from botorch_causal.data import Knowledge
+    from botorch_causal.discovery.black_box import optimize_dag
     from botorch_causal.discovery.drbo import DrBO
     from botorch_causal.discovery.order_search import OrderSearch
     from botorch_causal.discovery.resampling import bootstrap
 
-__all__ = ["DrBO", "Knowledge", "OrderSearch", "bootstrap"]
+__all__ = ["DrBO", "Knowledge", "OrderSearch", "bootstrap", "optimize_dag"]
 
-# Imported on first use: torch takes seconds to load, and only DrBO needs it.
+# Imported on first use: torch takes seconds to load, and OrderSearch does without it.
 _MODULES = {
     "DrBO": "discovery.drbo",
     "Knowledge": "data",
     "OrderSearch": "discovery.order_search",
     "bootstrap": "discovery.resampling",
+    "optimize_dag": "discovery.black_box",
 }
 
 

@@ -17,6 +17,7 @@ from botorch_causal.graphs import cpdag
     [
         ("compare.__main__", "| 4ER1 | order search alone | 0.00 |"),
         ("iteration", "| 5ER1 |"),
+        ("black_box", "| schedule |"),
         ("gp_score", "| 50 |"),
         ("interfaces", "| mixed | 4 |"),
     ],

@@ -3,6 +3,7 @@
 from botorch_causal.models.composite import ScoreModel
 from botorch_causal.models.dropout import DirectDropoutNet, DropoutNets
 from botorch_causal.models.gp import DirectGP, NodeGPs
+from botorch_causal.models.graph_gp import GraphGP, GraphKernel
 from botorch_causal.models.replay import Batch, Replay
 from botorch_causal.models.sparse_gp import SparseNodeGPs
 from botorch_causal.models.stock import BoTorchSurrogate
@@ -18,6 +19,8 @@ __all__ = [
     "Draw",
     "DropoutNets",
     "FullRetrainer",
+    "GraphGP",
+    "GraphKernel",
     "NodeGPs",
     "Replay",
     "ScoreModel",

@@ -1,5 +1,6 @@
 """The ask/tell loop, and pruning."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from botorch_causal.evaluation import CheckpointError
@@ -7,15 +8,23 @@ from botorch_causal.optim.kci import prune_by_kci
 from botorch_causal.optim.pruning import prune_by_score, prune_by_weight
 
 if TYPE_CHECKING:
+    from botorch_causal.optim.black_box import BlackBoxLoop
     from botorch_causal.optim.loop import AskTellLoop
 
-__all__ = ["AskTellLoop", "CheckpointError", "prune_by_kci", "prune_by_score", "prune_by_weight"]
+__all__ = [
+    "AskTellLoop",
+    "BlackBoxLoop",
+    "CheckpointError",
+    "prune_by_kci",
+    "prune_by_score",
+    "prune_by_weight",
+]
+
+# Only the loops need torch, which OrderSearch does without.
+_MODULES = {"AskTellLoop": "loop", "BlackBoxLoop": "black_box"}
 
 
 def __getattr__(name: str) -> Any:
-    # Only the loop needs torch, which OrderSearch does without.
-    if name != "AskTellLoop":
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from botorch_causal.optim.loop import AskTellLoop
-
-    return AskTellLoop
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -107,24 +107,35 @@ class AskTellLoop:
         return batch
 
     def tell(self, dags: Candidates | Tensor | np.ndarray, values: Tensor | np.ndarray) -> None:
-        """Hand back `b x d x d` DAGs, or one, with their `b x d` local values."""
+        """Hand back results. A call that is refused changes nothing.
+
+        Args:
+            dags: `b x d x d` DAGs, or one.
+            values: Their `b x d` local values. A direct surrogate also takes `b` totals, which
+                are used as they are, with no penalty.
+        """
         given = dags if isinstance(dags, Candidates) else Candidates(torch.as_tensor(dags))
-        d = self.score.n_nodes
+        d, direct, shape = self.score.n_nodes, self.trainer.surrogate.direct, given.adjacency.shape
         values = values.detach().cpu() if isinstance(values, Tensor) else values
-        local = torch.as_tensor(np.asarray(values, dtype=np.float64))
-        if given.adjacency.shape[-2:] != (d, d) or local.shape != given.adjacency.shape[:-1]:
+        told = torch.as_tensor(np.asarray(values, dtype=np.float64))
+        whole = direct and told.numel() == shape[:-2].numel()
+        if shape[-2:] != (d, d) or not (whole or told.shape == shape[:-1]):
             raise ValueError(
-                f"expected b x {d} x {d} DAGs and b x {d} local values, not "
-                f"{tuple(given.adjacency.shape)} and {tuple(local.shape)}"
+                f"expected b x {d} x {d} DAGs and b x {d} local values, not {tuple(shape)} and "
+                f"{tuple(told.shape)}. One value a DAG needs a direct surrogate."
             )
-        adjacency, local = given.adjacency.bool().cpu().reshape(-1, d, d), local.reshape(-1, d)
+        adjacency = given.adjacency.bool().cpu().reshape(-1, d, d)
         keys = digests(adjacency)
         for index, key in enumerate(keys):
             if key not in self._pending and not is_acyclic(adjacency[index].numpy()):
                 raise ValueError(f"graph {index} has a cycle")
-        if self.trainer.surrogate.direct:
-            self.trainer.add(adjacency, self.score.combine(local, adjacency.double()))
-        self._families.add(*_families_of(adjacency), local.numpy().ravel())
+        if direct:
+            self.trainer.add(
+                adjacency,
+                told if whole else self.score.combine(told.reshape(-1, d), adjacency.double()),
+            )
+        if not whole:
+            self._families.add(*_families_of(adjacency), told.numpy().ravel())
         self._revise_best()
         totals = self._totals(adjacency)
         # An illegal DAG teaches the surrogate, but must not become the answer.
@@ -153,12 +164,15 @@ class AskTellLoop:
                 self.tell(adjacency, values)
 
     def _totals(self, adjacency: Tensor) -> Tensor:
-        """The scores of `b x d x d` told DAGs, from the mean of each family's values."""
+        """The scores of `b x d x d` told DAGs, with repeated values averaged."""
+        if self.trainer.surrogate.direct:
+            inputs = self.trainer.surrogate.features(adjacency)[0].numpy()
+            return torch.from_numpy(self.trainer.replay.lookup(np.zeros(len(inputs), int), inputs))
         local = torch.from_numpy(self._families.lookup(*_families_of(adjacency)))
         return self.score.combine(local.view(adjacency.shape[:-1]), adjacency.double())
 
     def _revise_best(self) -> None:
-        known = self._families
+        known = self.trainer.replay
         if self.ledger.best is not None and known.n_observations > len(known.store):
             self.ledger.revise(float(self._totals(self.ledger.best[None])))
 
