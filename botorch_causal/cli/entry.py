@@ -1,23 +1,49 @@
 """Running the command, and turning failures into messages and exit codes."""
 
 import os
-import re
 import sys
 import warnings
 from collections.abc import Sequence
 
 from botorch_causal.cli.arguments import parse_arguments
 
-_KEYWORD = re.compile(r"\b(missing|scoring|max_parents|max_evals|time_limit|device)='?([\w.:-]+)'?")
+_DROP = "Leave them out with --drop."
+_AS_LABELS = "or pass --labels if the column holds categories."
+# By the cause of a fault, where the library's remedy is in Python's terms.
 _REMEDIES = {
-    r"[Ll]eave (it|them|the column|these columns) out|Leave out one column of each": "--drop",
-    "make them missing values": "--na",
-    "spell them all as text": "--labels",
+    **dict.fromkeys(["empty", "constant", "constant in groups", "identifier", "nested"], _DROP),
+    **dict.fromkeys(["copies", "combination"], "Leave out one column of each with --drop."),
+    "missing": "Fill them in, or pass --missing drop to drop those rows.",
+    "dropped rows": "Leave those columns out with --drop, or fill them in.",
+    "infinite": "Replace them, or make them missing values with --na inf.",
+    "dates": "Leave them out with --drop, or turn them into numbers.",
+    "many categories": "Merge the rare ones, or leave the column out with --drop.",
+    "text among numbers": f"Correct those cells, make them missing values with --na, {_AS_LABELS}",
+    "units": f"Remove those, {_AS_LABELS}",
+    "decimal mark": "Name the decimal mark with --decimal . or --decimal ,",
+    "duplicate rows": "Keep each row once; if the repeats are real, pass counts in --weights.",
+    "duplicate records": "Keep one row for each record, or --drop these columns and name the "
+    "record's ID in --groups. If every row is a real observation, give --weights a column of ones.",
+    "time order": "Use differences between rows, or rows that lie far apart. If they come in "
+    "batches or by subject, pass --groups; if they really are independent, shuffle them.",
+    "single tier": "Add --tier ... for the other columns, before or after it.",
+    "parent limit": "Raise --max-parents, or require fewer edges.",
 }
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run `botorch-causal` with `argv` (default: the process's own), and return the exit code."""
+    """Run the `botorch-causal` command.
+
+    Args:
+        argv: The words after the command's name; by default, the process's own.
+
+    Returns:
+        The exit code: 0 on success, 1 after an error and 130 after Ctrl-C.
+
+    Example:
+        >>> main(["discover", "no-such-file.csv"])
+        1
+    """
     options = parse_arguments(argv)
     try:
         # Imported late, so that --help and usage errors answer at once.
@@ -44,12 +70,10 @@ def _show_warning(message: Warning | str, *where: object, **options: object) -> 
 
 
 def _explain(error: Exception) -> str:
-    """The error's message, with the library's keywords and remedies spelled as options."""
+    from botorch_causal.data import TableError
+
     if isinstance(error, MemoryError):
         return "Out of memory. Use fewer rows, columns or --jobs."
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
-    message = _KEYWORD.sub(lambda match: f"--{match[1].replace('_', '-')} {match[2]}", str(error))
-    for remedy, option in _REMEDIES.items():
-        message = re.sub(remedy, rf"\g<0> ({option})", message)
-    return message
+    return error.worded(_REMEDIES) if isinstance(error, TableError) else str(error)

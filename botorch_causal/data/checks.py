@@ -95,6 +95,20 @@ def check_table(
     return table if intervened is None else table.with_interventions(intervened[complete])
 
 
+def usable_frame(columns: dict[str, Any], rows: pd.Index, missing: str) -> pd.DataFrame:
+    """What `read_columns` gave, as a frame. A refusal has the other columns' faults too."""
+    sound = {name: column for name, column in columns.items() if not isinstance(column, Flaw)}
+    frame = pd.DataFrame(sound, index=rows, copy=False)
+    if faults := gather(column for column in columns.values() if isinstance(column, Flaw)):
+        try:
+            if sound:
+                check_table(frame, missing=missing)
+        except TableError as error:
+            faults += error.faults
+        raise TableError(*faults)
+    return frame
+
+
 def _faults_of_names(frame: pd.DataFrame) -> list[Fault]:
     faults, remedy = [], "Give each its own name."
     if repeated := tuple(frame.columns[frame.columns.duplicated()].unique().tolist()):

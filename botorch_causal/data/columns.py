@@ -121,7 +121,9 @@ def _read(column: pd.Series, mark: str) -> np.ndarray | pd.Categorical:
         text = pd.Series([cell if isinstance(cell, str) else None for cell in cells], dtype=TEXT)
         numbers = np.array([np.nan if isinstance(cell, str) else cell for cell in cells])
     text = text.str.strip().fillna("")
-    numbers = np.where(text == "", numbers, written_numbers(text, mark))
+    # A percentage beside numbers that are stored as such may be on another scale.
+    alike = text if np.isnan(numbers).all() else text.mask(text.str.endswith("%"))
+    numbers = np.where(text == "", numbers, written_numbers(alike, mark))
     words = text[(text != "") & np.isnan(numbers)]
     n_numbers = int((~np.isnan(numbers)).sum())
     if words.empty or (n_numbers and words.str.lower().isin(MISSING_MARKERS).all()):

@@ -1,12 +1,14 @@
 """Reading numbers as people write them, such as `1.283,5`, `42.3%` and `$1,283.81`."""
 
+import re
 from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 TEXT = "string[pyarrow]"
-_SAMPLE = 2_000
+_SAMPLE = 200
 _SYMBOL = "[$€£¥₹%]"
 _GROUPING = "[ '\u2019\xa0\u202f]"
 _PREFIX = f"[-+\u2212]?(?:[$€£¥₹]{_GROUPING}?[-+\u2212]?)?"
@@ -22,18 +24,20 @@ _NUMBER = {
 
 def decimal_evidence(text: pd.Series) -> tuple[str | None, str | None]:
     """The decimal mark that the cells show; or else a cell such as `1,234`, if there is one."""
-    marked = text[text.str.contains("[.,]", na=False)].head(_SAMPLE).str.strip()
-    point, comma = (marked.str.fullmatch(_NUMBER[mark]) for mark in ".,")
-    if point.sum() != comma.sum():
-        return "." if point.sum() > comma.sum() else ",", None
-    return None, next(iter(marked[point]), None)
+    for whole in (False, True):  # The first cells usually settle it, and are quick to look at.
+        sample = text[text.str.contains("[.,]", na=False)].unique() if whole else text.array
+        cells = [cell.strip() for cell in sample[:_SAMPLE].dropna().tolist()]
+        point, comma = (list(filter(re.compile(_NUMBER[mark]).fullmatch, cells)) for mark in ".,")
+        if len(point) != len(comma):
+            return "." if len(point) > len(comma) else ",", None
+    return None, next(iter(point), None)
 
 
 def plain_numbers(text: pd.Series) -> np.ndarray | None:
     """The cells as floats, if each is missing or written as a program would. This is quick."""
     with suppress(ValueError):
-        text.head(_SAMPLE).astype("float64[pyarrow]")  # Failing on a whole column is slow.
-        return text.astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan)
+        _floats(text.array[:_SAMPLE])  # Failing on a whole column is slow.
+        return _floats(text.array)
     return None
 
 
@@ -48,4 +52,8 @@ def written_numbers(text: pd.Series, mark: str) -> np.ndarray:
     cells = cells.str.replace(f"{_SYMBOL}|{_GROUPING}|[+{'.,'.strip(mark)}]", "", regex=True)
     cells = cells.str.replace("\u2212", "-").str.replace(",", ".")
     cells = cells.mask(cells.str.startswith("--", na=False))
-    return cells.astype("float64[pyarrow]").to_numpy(np.float64, na_value=np.nan)
+    return _floats(cells.array)
+
+
+def _floats(text: pd.api.extensions.ExtensionArray) -> np.ndarray:
+    return np.asarray(pa.array(text).cast(pa.float64()))

@@ -37,6 +37,9 @@ def find_redundancy(table: Table) -> list[Flaw]:
         if table.n_rows > len(numeric):
             dependent = _combinations(root, rounding, skip=_repeats(affine))
             combinations = [numeric[group].tolist() for group in dependent]
+    # Repeats can hide that there are too few rows for measurements to be independent.
+    if combinations and (~pd.DataFrame(table.values).duplicated()).sum() <= len(numeric):
+        combinations = [group for group in combinations if table.levels[group].all()]
     found = [("copies", group) for group in copies if _beyond_chance(table, group[:2])]
     found += [("combination", group) for group in combinations if _beyond_chance(table, group)]
     return [Flaw(cause, [table.names[column] for column in group]) for cause, group in found]

@@ -10,6 +10,7 @@ from botorch_causal.data.limits import MIN_ROWS
 from botorch_causal.data.table import Table
 
 _KEY_CANDIDATES = 8
+_PILES = 3
 _SAME_QUANTITY = 0.99
 
 
@@ -20,11 +21,12 @@ def repeated_records(table: Table) -> Iterator[tuple[np.ndarray, int, float]]:
         The columns, how many pairs of them are at risk, and the inflation for such a pair.
     """
     d = table.n_columns
-    yield np.arange(d), d * (d - 1) // 2, _copies(table.values, np.arange(d))
+    distinct = np.array([len(pd.unique(column)) for column in table.values.T])
+    if distinct.max() < table.n_rows:
+        yield np.arange(d), d * (d - 1) // 2, _copies(table.values, np.arange(d))
 
     # A join that adds varying columns shows in measurements that repeat only in step. Settings
     # of a designed experiment have few values, and do not count.
-    distinct = np.array([len(pd.unique(column)) for column in table.values.T])
     repeating = np.flatnonzero((table.levels == 0) & (distinct < 0.75 * table.n_rows))
     finest = repeating[np.argsort(-distinct[repeating], kind="stable")[:_KEY_CANDIDATES]]
     for pair in combinations(finest, 2):
@@ -57,7 +59,7 @@ def _copies(values: np.ndarray, columns: np.ndarray) -> float:
         rest = prints - _cell_hashes(values[first, column], column)
         counts[pd.Index(rest).duplicated(keep=False)] = 1
     # A join repeats many records. A few large piles are floors, ceilings or blank rows.
-    counts = np.minimum(counts, np.sort(counts)[-MIN_ROWS])
+    counts = np.minimum(counts, np.sort(counts)[-_PILES - 1])
     return 1 + float(counts @ (counts - 1)) / len(values)
 
 

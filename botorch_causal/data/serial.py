@@ -10,6 +10,7 @@ from botorch_causal.data.table import Table
 
 _MAX_SERIES = 200
 _CURVE_DEGREE = 5
+_FAINT = 0.05  # Two series of this strength inflate a variance by a tenth at most.
 # The ratio of changes over three rows to changes over one, in a series of autocorrelation 0.3.
 _DRIFT = 1.18
 
@@ -33,6 +34,8 @@ def serial_inflation(table: Table) -> tuple[np.ndarray, np.ndarray]:
         The `m` columns that follow their past most, and their `m x m` inflations.
     """
     ranks = rankdata(table.values, axis=0)
+    if table.groups is None and (_strength(ranks - ranks.mean(axis=0)) > _FAINT).sum() < 2:
+        return np.arange(0), np.ones((0, 0))
     arrangement = find_arrangement(table, ranks)
     suspect = ~arrangement.keys
     if arrangement.is_sorted:
@@ -45,7 +48,7 @@ def serial_inflation(table: Table) -> tuple[np.ndarray, np.ndarray]:
     for key in arrangement.fine_keys:
         series = _without_curve(series, ranks[:, key])
 
-    smoothest = np.argsort(-(_autocorrelations(series) ** 2).sum(axis=0))[:_MAX_SERIES]
+    smoothest = np.argsort(-_strength(series))[:_MAX_SERIES]
     series = series[:, smoothest]
     if len(columns):
         series[:, 1:] = _without_curve(series[:, 1:], series[:, 0])
@@ -57,6 +60,10 @@ def _without_curve(series: np.ndarray, driver: np.ndarray) -> np.ndarray:
     """What is left of each column of `series` after a smooth function of `driver`."""
     basis = np.polynomial.legendre.legvander(2 * rankdata(driver) / len(driver) - 1, _CURVE_DEGREE)
     return series - basis @ np.linalg.lstsq(basis, series)[0]
+
+
+def _strength(series: np.ndarray) -> np.ndarray:
+    return (_autocorrelations(series) ** 2).sum(axis=0)
 
 
 def _autocorrelations(series: np.ndarray) -> np.ndarray:

@@ -27,10 +27,16 @@ def test_flags_and_files_add_up_to_one_knowledge(clean):
     assert knowledge == Knowledge([("dose", "flow é")], [("-log p", "dose")], ["dose", "flow é"])
 
 
+def test_roots_sinks_and_the_other_columns(clean):
+    arguments = "--root dose,weight --sink score --tier dose --tier ... --drop weight"
+    expected = Knowledge(temporal_order=["dose", ...], roots=["dose"], sinks=["score"])
+    assert load(read_knowledge, clean, *arguments.split()) == expected
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        ("dose,score\nweight,score\n", "header row with the columns source and target"),
+        ("dose,score\nweight,score\n", "header row with source and target"),
         ("source,target\ndose,\n", "Row 2 .* both"),
         ("source,target\ndose,weight,score\n", "more fields"),
         ("source,target\n\ndose,Score\n", "row 3 .*did you mean 'score'"),

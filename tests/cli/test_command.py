@@ -88,10 +88,33 @@ def test_a_randomised_variable_is_the_cause(capsys, garden, cause):
     assert edges[["source", "oriented"]].to_numpy().tolist() == [[cause, True]]
 
 
+def test_names_reach_the_message_as_they_are(capsys, garden):
+    garden.assign(**{"device=mobile": 1, "day": "2024-01-05"}).to_csv("garden.csv", index=False)
+    _, err = run(capsys, *ORDER, code=1)
+    assert "'day'" in err and "Constant columns: 'device=mobile'. Leave them out with --drop" in err
+
+
+def test_dependent_rows_are_refused_in_the_commands_terms(capsys, garden):
+    garden.cumsum().to_csv("garden.csv", index=False)
+    _, err = run(capsys, *ORDER, code=1)
+    assert "time order" in err and "--groups" in err and "X.diff" not in err
+
+
+def test_groups_and_weights_are_columns_of_the_file(capsys, garden):
+    site = np.arange(400) % 4
+    shifted = garden.add(3 * site, axis=0).assign(site=site, count=1)
+    shifted.to_csv("garden.csv", index=False)
+    edges, _ = run(capsys, *ORDER, "--groups", "site", "--weights", "count", "--bootstrap", "2")
+    assert pairs(edges) == TRUTH
+    Path("garden.csv").write_text("a,b,n\n0,0,40\n0,1,10\n1,0,10\n1,1,40\n")
+    edges, _ = run(capsys, *ORDER, "--weights", "n", "--root", "b")
+    assert pairs(edges) == {("b", "a")}
+
+
 def test_the_librarys_remedies_are_spelled_as_options(capsys, garden):
     garden.assign(rain=garden.rain[1:], site="A").to_csv("garden.csv", index=False)
     _, err = run(capsys, *ORDER, code=1)
-    assert "--missing drop" in err and "(--drop)" in err
+    assert "--missing drop" in err and "with --drop" in err
     edges, err = run(capsys, *ORDER, "--missing", "drop", "--drop", "site", "--quiet")
     assert err.startswith("warning: Dropped 1 of 400 rows") and err.count("\n") == 1
     assert pairs(edges) == TRUTH
@@ -109,8 +132,8 @@ def test_the_librarys_remedies_are_spelled_as_options(capsys, garden):
         ("--plot absent/graph.png", "folder that does not exist"),
         ("--forbid-file absent.csv", "absent.csv: No such file"),
         ("--drop Rain", "did you mean 'rain'"),
-        ("--encoding nonsense", "not a known text encoding"),
-        ("--tier rain slip", "One tier"),
+        ("--encoding nonsense", "unknown encoding"),
+        ("--tier rain slip", "Add --tier ..."),
     ],
 )
 def test_mistakes_are_refused_with_the_input_whole(capsys, options, message):
@@ -133,7 +156,7 @@ def test_interrupting_the_bootstrap_keeps_the_graph(capsys, monkeypatch):
     def interrupted(*arguments, **options):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(botorch_causal, "bootstrap", interrupted)
+    monkeypatch.setattr("botorch_causal.cli.discover.bootstrap", interrupted)
     edges, err = run(capsys, *ORDER, "--bootstrap", "5", code=130)
     assert pairs(edges) == TRUTH and "Interrupted" in err
 

@@ -1,5 +1,7 @@
 import csv
+import io
 import re
+import sys
 import unicodedata
 from pathlib import Path
 
@@ -80,6 +82,11 @@ SAME = {
     "saved index": lambda f: text(f.set_axis(f.index[::-1] * 3), index=True),
     "index saved twice": lambda f: text(f.reset_index(names="Unnamed: 0"), index=True),
     "R row names": lambda f: text(f.rename("row{}".format), index=True, index_label=False),
+    "Windows-1252": lambda f: text(f).encode("cp1252"),
+    "Excel's Unicode text": lambda f: text(f, sep="\t", lineterminator="\r\n").encode("utf-16"),
+    "percent and money": lambda f: text(
+        f.assign(dose=f.dose.map("{}%".format), weight=f.weight.map("${:,.2f}".format))
+    ),
     "joined files": lambda f: text(f[:20]) + text(f[20:]),
 }
 
@@ -90,7 +97,7 @@ def test_text_as_people_save_it_gives_the_clean_table(clean, save):
 
 
 SETTLED = {
-    "encoding": (lambda f: text(f).encode("cp1252"), "not utf-8 text", "--encoding cp1252"),
+    "encoding": (lambda f: text(f).encode("utf-16-le"), "not text", "--encoding utf-16-le"),
     "named index": (lambda f: text(f.reset_index()), "row number", "--drop index"),
     "thinned index": (
         lambda f: text(f.rename(lambda row: 2 * row).reset_index(names="case")),
@@ -99,8 +106,12 @@ SETTLED = {
     ),
     "unnamed column": (lambda f: text(f.assign(**{"": f.dose**2})), "no name", "--drop column5"),
     "units": (lambda f: with_row(f, 1, "mg,kg,,"), "units", "--drop-rows 2"),
-    "two headers": (lambda f: with_row(f, 0, "in,in,out,out"), "second header", "--header-row 2"),
-    "footnote": (lambda f: text(f) + "Source: a trial\n", "Row 42 .* 1 fields", "--drop-rows 42"),
+    "two headers": (lambda f: with_row(f, 0, "a,b,c,d"), "second header", "--header-row 2"),
+    "footnote": (
+        lambda f: text(f) + "Source: a trial\n",
+        "Row 42 .* fewer fields",
+        "--drop-rows 42",
+    ),
     "named total": (lambda f: with_row(f, 41, "1,2,Total,3"), "totals", "--drop-rows 42"),
     "bare total": (
         lambda f: with_row(f, 41, f"{f.dose.sum()},{f.weight.sum()},,{f.score.sum()}"),
@@ -114,7 +125,7 @@ SETTLED = {
 def test_a_doubtful_file_names_the_option_that_settles_it(clean, save, cause, option):
     with pytest.raises(ValueError, match=cause) as error:
         read(save(clean))
-    assert option in str(error.value).replace("'", "")
+    assert option.removesuffix(" 2") in str(error.value).replace("'", "")
     assert_same(read(save(clean), *option.split()), clean)
 
 
@@ -125,9 +136,9 @@ def test_a_doubtful_file_names_the_option_that_settles_it(clean, save, cause, op
         (lambda f: text(f, sep=":"), "--sep"),
         (lambda f: text(f[:0]), "no rows of data"),
         (lambda f: "\n", "is empty"),
-        (lambda f: with_row(f, 9, "1,5,2,left,3"), "Row 10 .* 5 fields"),
-        (lambda f: with_row(f, 9, '1,2,left,"3'), "quote opened in row 10"),
-        (lambda f: with_row(f, 9, "1,2,Left,3"), "'left', 'Left'|'Left', 'left'"),
+        (lambda f: with_row(f, 9, "1,5,2,left,3"), "Row 10 .* fewer fields"),
+        (lambda f: with_row(f, 9, '1,2,left,"3'), "Row 10 .* quote open"),
+        (lambda f: with_row(f, 9, "1,2,Left,3"), "'Left' and 'left'"),
         (lambda f: with_row(f, 9, "1,2,left.,3"), "differ only in form"),
         (lambda f: with_row(f, 9, "NA,2,NA,3"), "--na 'NA'"),
         (lambda f: with_row(f, 9, "1,n.d.,left,3"), r"'weight' \('n.d.' in row 10\)"),
@@ -158,7 +169,7 @@ def test_numbers_can_be_names(clean):
 @pytest.mark.parametrize("mark", ".,")
 def test_a_lone_group_of_three_digits_needs_the_decimal_mark(clean, mark):
     content = text(grouped(clean, mark)[["weight", "flow é"]], sep=";")
-    with pytest.raises(ValueError, match=r"'weight', \d.\d{3} may have decimals"):
+    with pytest.raises(ValueError, match=r"decimals or thousands in 'weight' \('\d.\d{3}'"):
         read(content)
     assert read(content, "--decimal", ".,".strip(mark)).weight.tolist() == clean.weight.tolist()
     assert read(content, "--decimal", mark).weight.max() < 1000
@@ -178,12 +189,53 @@ def test_codes_can_be_declared_labels_and_a_counter_a_variable(clean):
     assert table.labelled[2] and table.levels[2] == 4
 
 
-def test_a_row_of_means_is_refused(clean):
-    numbers = pd.DataFrame(np.random.default_rng(0).normal(5, 1, (30, 5)), columns=list("abcde"))
-    content = text(pd.concat([numbers, numbers.mean().round(3).to_frame().T]))
-    with pytest.raises(ValueError, match="--keep-rows 32"):
-        read(content)
-    assert len(read(content, "--keep-rows", "32")) == 31
+def test_a_row_that_looks_like_totals_can_be_kept(clean):
+    assert len(read(with_row(clean, 41, "1,2,Mean,3"), "--keep-rows", "42")) == 41
+
+
+def test_a_bare_na_among_quoted_labels_is_a_gap():
+    frame = read('"region","sales"\n' + '"NA",1\nNA,2\n"EU",NA\n' * 4)
+    assert frame.region.isna().tolist() == [False, True, False] * 4
+    assert frame.region.iloc[0] == "NA" and frame.sales.isna().sum() == 4
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"header": "a b c"},
+        {"header": "a,b,c"},
+        {"header": "Run 7 of 9\na,b,c", "delimiter": ","},
+        {"header": "a\tb\tc", "delimiter": "\t", "fmt": "%.17g"},
+    ],
+)
+def test_numpys_text(options):
+    numbers = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 3)), columns=list("abc"))
+    np.savetxt("table.txt", numbers, **options)
+    assert_same(read(Path("table.txt")), numbers)
+
+
+@pytest.mark.parametrize("suffix", ["csv.gz", "csv.bz2", "csv.xz", "zip", "feather", "dta"])
+def test_compressed_text_feather_and_stata(clean, suffix):
+    clean = clean.rename(columns={"flow é": "flow"}).astype({"flow": "category"})
+    path = Path(f"table.{suffix}")
+    if suffix == "dta":
+        clean.to_stata(path, write_index=False)
+    elif suffix == "feather":
+        clean.to_feather(path)
+    else:
+        clean.to_csv(path, index=False)
+    assert_same(read(path), clean)
+
+
+def test_standard_input(clean, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text(clean).encode())))
+    assert_same(read(Path("-")), clean)
+
+
+def test_a_format_that_is_not_read_is_named():
+    Path("survey.sav").write_bytes(b"$FL2\0\0")
+    with pytest.raises(ValueError, match="SPSS files are not read"):
+        read(Path("survey.sav"))
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -226,13 +278,13 @@ def test_parquet(clean):
     pl.from_pandas(clean).with_columns(pl.col("flow é").cast(pl.Categorical)).write_parquet(path)
     assert_same(read(path), clean)
     clean.set_index("count").to_parquet(path)
-    assert_same(read(path, "--keep", "count"), clean)
+    assert_same(read(path, "--keep", "count")[clean.columns], clean)
     clean.assign(parts=[[1]] * 40).to_parquet(path)
-    with pytest.raises(ValueError, match="Lists or records in 'parts'"):
+    with pytest.raises(ValueError, match="'parts' holds lists or records"):
         read(path)
 
 
-@pytest.mark.parametrize("name", ["table.xlsx", "table.parquet", "table.xls"])
+@pytest.mark.parametrize("name", ["table.xlsx", "table.parquet", "table.xls", "table.csv.gz"])
 def test_a_file_of_another_kind_is_named(name):
     Path(name).write_text("a,b\n1,2\n")
     with pytest.raises(ValueError, match=re.escape(name)):

@@ -83,6 +83,7 @@ def test_the_callers_table_is_neither_changed_nor_shared(frame):
         ([*range(59), "<0.1"], r"Text among numbers in 'bad' \('<0.1' in row 59\)"),
         ([1, 2, "?"] * 20, "Missing values .* 'bad'"),
         ([*(f"{row}%" for row in range(59)), "0.4"], r"among numbers in 'bad' \('0.4' in row 59"),
+        ([*np.linspace(0, 1, 59), "42%"], r"among numbers in 'bad' \('42%' in row 59"),
         ([*(f"${row}" for row in range(59)), "€4"], r"among numbers in 'bad' \('€4' in row 59"),
         ([f"{row + 1},250" for row in range(60)], "decimals or thousands in 'bad'"),
         ([f"{row % 15},5 kg" for row in range(60)], "units or separators in 'bad'"),

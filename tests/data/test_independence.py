@@ -62,6 +62,7 @@ GRID = np.array(list(itertools.product(range(4), range(5), range(3))))
 REFUSED = {
     "even join": ("duplicate", lambda r: repeated(r, plain(r, 200), 10)),
     "uneven join": ("duplicate", lambda r: repeated(r, plain(r, 300), r.geometric(0.3, 300))),
+    "small join": ("duplicate", lambda r: r.random((15, 30)).repeat(r.integers(1, 5, 15), axis=0)),
     "join of ratings": ("duplicate", lambda r: repeated(r, plain(r, 200, 12).round(), 8)),
     "join that adds": ("duplicate", lambda r: with_visits(r, repeated(r, plain(r, 200), 6))),
     "rounded join that adds": (
