@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from bs4 import UnicodeDammit
 from pandas.io.common import get_handle
@@ -71,7 +72,8 @@ def _sheet(path: Path, content: bytes, wanted: str | None) -> pd.DataFrame:
     if len(titles) != 1:
         raise ValueError(f"{path} has the sheets {listing(map(repr, sheets))}. Pass --sheet.")
     grid = sheets[titles[0]].fillna("").rename(lambda row: row + 1)
-    return grid.map(lambda cell: cell.strip(SPACES) if isinstance(cell, str) else cell)
+    # Unlike `map`, this keeps the name 1990 from turning into 1990.0 above a column of floats.
+    return np.frompyfunc(lambda c: c.strip(SPACES) if isinstance(c, str) else c, 1, 1)(grid)
 
 
 def _below_header(

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import sys
 from collections import Counter
 from contextlib import suppress
 from itertools import islice
@@ -27,6 +28,7 @@ def split_text(text: str, separator: str | None) -> tuple[pd.DataFrame, dict[int
     if header := _SAVETXT.match(text):
         names = header[2] if separator in header[2] else re.sub("[,;\t ]+", separator, header[2])
         text = "\n" * header[1].count("\n") + names + text[header.end() :]
+        print("Took the header's leading # for NumPy's comment mark.", file=sys.stderr)
     if separator == " ":  # Aligned columns have runs of spaces.
         text = re.sub(r"(?m)^ +| +$| +(?= )", "", text)
     width = _usual_width(text, separator)[0] or 1

@@ -164,6 +164,8 @@ def test_numbers_can_be_names(clean):
     assert read(text(clean.set_axis(range(4), axis=1))).columns.tolist() == list("0123")
     years = text(clean.set_axis([1990, 2000, 2010, 2020], axis=1))
     assert read(years, "--header-row", "1").columns[0] == "1990"
+    sheet = workbook(data=rows_of(clean.set_axis(range(4), axis=1)))
+    assert read(sheet).columns.tolist() == list("0123")
 
 
 @pytest.mark.parametrize("mark", ".,")
