@@ -43,9 +43,11 @@ def read_columns(
         trust_points: Whether `1.234` has decimals, unless another column has decimal commas.
     """
     evidence = {
-        position: (decimal, None) if decimal else decimal_evidence(_text_in(column))
-        for position, (_, column) in enumerate(frame.items())
-        if column.dtype.kind in "OSU" and column.dtype != "category"
+        position: (decimal, None)
+        if decimal
+        else decimal_evidence(_text_in(frame.iloc[:, position]))
+        for position, dtype in enumerate(frame.dtypes)
+        if dtype.kind in "OSU" and not isinstance(dtype, pd.CategoricalDtype)
     }
     shown = {mark for mark, _ in evidence.values() if mark}
     for position, (name, column) in enumerate(frame.items()):
@@ -63,6 +65,8 @@ def count_levels(values: np.ndarray, labelled: bool, name: object) -> int:
     """The count of categories in a column without gaps, or 0 if it is continuous."""
     if np.isinf(values).any():
         raise Flaw("infinite", [name])
+    if not labelled and len(set(values[:50].tolist())) > MAX_NUMERIC_LEVELS:
+        return 0
     distinct = len(pd.unique(values)) if labelled else count_distinct(values)
     if distinct == 1:
         raise Flaw("constant", [name])
@@ -98,7 +102,7 @@ def _text_in(column: pd.Series) -> pd.Series:
 
 
 def _read(column: pd.Series, mark: str) -> np.ndarray | pd.Categorical:
-    if column.dtype == "category":
+    if isinstance(column.dtype, pd.CategoricalDtype):
         used = column.cat.remove_unused_categories().cat
         return _categories(used.codes.to_numpy(), used.categories, used.ordered)
     kind = column.dtype.kind
