@@ -174,9 +174,11 @@ class CausalEstimator(BaseEstimator, ABC):
         self.edges_ = _edge_table(result, restore, self.cpdag_.index)
         self.causal_graph_ = nx.DiGraph()
         self.causal_graph_.add_nodes_from(names)
-        for source, target, *values in self.edges_.itertuples(index=False):
-            attributes = dict(zip(self.edges_.columns[2:], values, strict=True))
-            self.causal_graph_.add_edge(source, target, **attributes)
+        attributes = self.edges_.columns[2:].tolist()
+        for source, target, *values in self.edges_.itertuples(index=False, name=None):
+            self.causal_graph_.add_edge(
+                source, target, **dict(zip(attributes, values, strict=True))
+            )
         self.best_score_, self.stopped_by_ = result.score, result.stopped_by
         self.history_ = pd.DataFrame(result.history, columns=HISTORY_COLUMNS)
         self.n_evals_, self.n_fits_ = result.n_evals, result.n_fits
