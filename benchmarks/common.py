@@ -53,6 +53,13 @@ def standardised(dataset: Dataset) -> Dataset:
     return dataset._replace(data=(dataset.data - dataset.data.mean()) / dataset.data.std(ddof=0))
 
 
+def with_hidden_factors(dataset: Dataset, n_factors: int = 5) -> Dataset:
+    """Add unobserved factors to every column, so that no sparse graph fits the table."""
+    (n, d), rng = dataset.data.shape, np.random.default_rng(FIRST_SEED)
+    factors = rng.standard_normal((n, n_factors)) @ rng.normal(0, 0.7, (n_factors, d))
+    return standardised(dataset._replace(data=dataset.data + factors))
+
+
 def cpdag_shd(dag: np.ndarray | pd.DataFrame, truth: pd.DataFrame) -> int:
     return shd(cpdag(np.asarray(dag)), cpdag(truth.to_numpy()))
 

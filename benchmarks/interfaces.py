@@ -80,18 +80,15 @@ def every_score(smoke: bool) -> Iterator[dict]:
             yield row
 
 
-def _large_table(estimator: str, scoring: str, d: int, n: int, levels: int) -> float:
-    getattr(botorch_causal, estimator)  # Imports are not timed.
-    return timed(through_estimator, estimator, "auto", table_for(scoring, d, n, levels))[1]
+def _large_table(scoring: str, d: int, n: int, levels: int) -> float:
+    through_estimator("OrderSearch", scoring, table_for(scoring, 3, 100))  # Loads compiled code.
+    return timed(through_estimator, "OrderSearch", scoring, table_for(scoring, d, n, levels))[1]
 
 
 def large_tables() -> Iterator[dict]:
     for case in _LARGE_TABLES:
-        row = dict(zip(("data", "columns", "rows", "levels"), case, strict=True))
-        for estimator in ("OrderSearch", "DrBO"):
-            row[f"{estimator}, s"], row[f"{estimator}, GB"] = in_new_process(
-                _large_table, estimator, *case
-            )
+        row = dict(zip(("score", "columns", "rows", "levels"), case, strict=True))
+        row["s"], row["peak GB"] = in_new_process(_large_table, *case)
         yield row
 
 
@@ -100,7 +97,7 @@ def main(arguments: list[str] | None = None) -> None:
     if "scores" in options.only:
         print_table("Every score through every interface", every_score(options.smoke))
     if "large" in options.only and not options.smoke:
-        print_table("Large tables under default settings", large_tables())
+        print_table("Large tables", large_tables())
 
 
 if __name__ == "__main__":

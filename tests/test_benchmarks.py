@@ -15,7 +15,7 @@ from botorch_causal.graphs import cpdag
 @pytest.mark.parametrize(
     ("module", "expected"),
     [
-        ("compare.__main__", "| 4ER1 | order search alone | 0.00 |"),
+        ("compare.__main__", "| 4ER1 | `OrderSearch` | 0.00 |"),
         ("iteration", "| 5ER1 |"),
         ("black_box", "| schedule |"),
         ("gp_score", "| 50 |"),

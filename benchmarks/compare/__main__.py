@@ -6,15 +6,23 @@ The GP sets are downloaded, or read from the `archives` folder of `--data`.
 import os
 import warnings
 
-from benchmarks.common import parser, print_table, public, shuffled, simulated, standardised
+from benchmarks.common import (
+    parser,
+    print_table,
+    public,
+    shuffled,
+    simulated,
+    standardised,
+    with_hidden_factors,
+)
 from benchmarks.compare import peers
 from benchmarks.compare.cheap import compare
 from benchmarks.compare.costly import efficiency, times
-from benchmarks.compare.scale import scale
+from benchmarks.compare.linear import race, seeds
+from benchmarks.compare.scale import first_use, scale
 from botorch_causal.datasets import fetch_gp_benchmark
 
-_PARTS = ["efficiency", "gp-time", "equal", "unequal", "slow-peers", "discrete", "scale"]
-_FLOP = {"FLOP": peers.flop}
+_PARTS = ["efficiency", "gp-time", "flop", "seeds", "peers", "scale", "first-use"]
 _SLOW = {"GES": peers.ges, "BOSS": peers.boss, "pgmpy": peers.pgmpy}
 
 
@@ -43,43 +51,45 @@ def tables(folder, n_sets):
     def gp_time_rows():
         yield from times("gp_p10_e40", dense_gp())
 
-    def equal_rows():
+    def flop_rows():
+        for name in ["30ER4", "50ER4", "100ER2", *(["ecoli70", "magic-niab"] if folder else [])]:
+            yield race(name, unequal(name))
+        for name in ("30ER4", "100ER2"):
+            yield race(f"{name}, standardised as made", unequal(name, standardise=True))
+        # FLOP is given several times our seconds, so there is room for few of the hard tables.
+        yield race("30ER8", unequal("30ER8", 3))
+        yield race("30ER8, standardised as made", unequal("30ER8", 3, standardise=True))
+        for name, count in (("20ER1", 3), ("100ER1", 2)):
+            confounded = map(with_hidden_factors, unequal(name, count, standardise=True))
+            yield race(f"{name}, 5 hidden factors", list(confounded))
+
+    def seed_rows():
+        yield from seeds(unequal("30ER8", standardise=True), n_seeds=10)
+
+    def peer_rows():
         for name in ("30ER8", "100ER2"):
             # The first twenty sets had a say in this score's edge price.
-            fresh = sets(name, 20 + n_sets)[20:]
-            yield from compare(name, fresh, "linear-ev", {})
+            fresh = [simulated(name, index) for index in range(20, 23)]
             yield from compare(
-                f"{name}, three sets", fresh[:3], "linear-ev", {"DAGMA": peers.dagma}
+                f"{name}, equal variances", fresh, "linear-ev", {"DAGMA": peers.dagma}
             )
-
-    def unequal_rows():
-        networks = ["ecoli70", "magic-niab"] if folder else []
-        for name in ["30ER4", "50ER4", "100ER2", "30ER8", *networks]:
-            yield from compare(name, unequal(name), "linear", _FLOP)
-        for name in ("30ER4", "100ER2", "30ER8"):
-            yield from compare(
-                f"{name}, as generated", unequal(name, standardise=True), "linear", _FLOP
-            )
-
-    def slow_rows():
-        yield from compare("20ER2", unequal("20ER2", 1), "linear", _FLOP, _SLOW)
-
-    def discrete_rows():
+        yield from compare("20ER2", unequal("20ER2", 3), "linear", _SLOW)
         for name in ("asia", "child", "alarm") if folder else ():
             shuffles = [public(folder, name, index) for index in range(3)]
-            yield from compare(name, shuffles, "discrete", {"pgmpy": peers.pgmpy})
+            yield from compare(f"`{name}`", shuffles, "discrete", {"pgmpy": peers.pgmpy})
 
-    rows = [efficiency_rows(), gp_time_rows(), equal_rows(), unequal_rows(), slow_rows()]
-    return dict(zip(_PARTS, [*rows, discrete_rows(), scale(folder)], strict=True))
+    rows = [efficiency_rows(), gp_time_rows(), flop_rows(), seed_rows(), peer_rows(), scale()]
+    return dict(zip(_PARTS, [*rows, first_use(folder)], strict=True))
 
 
 def smoke_tables():
     linear, curved = [simulated("4ER1", 0, 200)], [simulated("3ER1", 0, 60, nonlinear=True)]
-    quick_peers = _FLOP | {"GES": peers.ges, "BOSS": peers.boss}
     return {
         "efficiency": efficiency("3ER1", curved, n_seeds=1),
         "gp-time": times("3ER1", curved),
-        "unequal": compare("4ER1", linear, "linear", quick_peers),
+        "flop": [race("4ER1", [with_hidden_factors(linear[0])])],
+        "seeds": seeds(linear, n_seeds=2),
+        "peers": compare("4ER1", linear, "linear", {"GES": peers.ges, "BOSS": peers.boss}),
     }
 
 

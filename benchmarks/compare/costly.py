@@ -6,14 +6,21 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import timed
-from benchmarks.compare.cheap import our_searches
-from botorch_causal import DrBO
+from botorch_causal import DrBO, OrderSearch
 from botorch_causal.datasets import Dataset
 from botorch_causal.graphs import shd
 from botorch_causal.scores import GPScore
 from botorch_causal.search import exact_optimum
 
 _EXACT_NODES = 10
+
+
+def our_searches(scoring: str) -> dict:
+    return {
+        "BO alone": DrBO(scoring, refine=False, random_state=0),
+        "order search alone": OrderSearch(scoring, random_state=0),
+        "both": DrBO(scoring, random_state=0),
+    }
 
 
 class SharedFits(GPScore):

@@ -1,40 +1,45 @@
 """The largest and smallest jobs, each in a fresh process."""
 
 import os
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from unittest.mock import patch
 
-import botorch_causal
-from benchmarks.common import cpdag_shd, in_new_process, public, simulated, standardised, timed
-from botorch_causal.datasets import Dataset
+from benchmarks.common import cpdag_shd, in_new_process, simulated, standardised, timed
+from botorch_causal import OrderSearch
 
 
-def _fit(estimator: str, dataset: Dataset) -> dict:
-    search = getattr(botorch_causal, estimator)("linear", random_state=0)
-    _, seconds = timed(search.fit, dataset.data)
+def _fit(name: str) -> dict:
+    data, truth = standardised(simulated(name, 0, variances="unequal"))
+    truth = truth.astype(bool)
+    OrderSearch("linear").fit(data.iloc[:, :3])  # Compiling is not timed.
+    search, seconds = timed(OrderSearch("linear", random_state=0).fit, data)
     return {
         "s": seconds,
-        "CPDAG SHD": cpdag_shd(search.adjacency_matrix_, dataset.graph),
-        "true edges": int(dataset.graph.to_numpy().sum()),
-        "score over the truth's": search.best_score_ - search.score_graph(dataset.graph),
+        "true edges": int(truth.to_numpy().sum()),
+        "SHD": cpdag_shd(search.adjacency_matrix_, truth),
+        "score over the truth's": search.best_score_ - search.score_graph(truth),
     }
 
 
-def _row(name: str, estimator: str, dataset: Dataset) -> dict:
-    figures, peak = in_new_process(_fit, estimator, dataset)
-    return {"data": name, "estimator": estimator, **figures, "peak memory, GB": peak}
+def scale() -> Iterator[dict]:
+    """Large sparse tables. The peak includes the simulation and the checks of the result."""
+    for name in ("1000ER1", "1000ER2", "5000ER1"):
+        figures, peak = in_new_process(_fit, name)
+        yield {"data": name, **figures, "peak GB": peak}
 
 
-def scale(folder: Path | None) -> Iterator[dict]:
-    for name, estimator in (
-        ("1000ER1", "OrderSearch"),
-        ("1000ER2", "OrderSearch"),
-        ("200ER2", "DrBO"),
-    ):
-        yield _row(name, estimator, standardised(simulated(name, 0, variances="unequal")))
-    if folder:
+def first_use(folder: Path | None) -> Iterator[dict]:
+    """A whole Python process that fits `sachs`, with an empty cache of compiled code and again."""
+    for estimator in ("OrderSearch", "DrBO") if folder else ():
+        script = (
+            f"import sys, pandas; from botorch_causal import {estimator};"
+            f"{estimator}('linear').fit(pandas.read_csv(sys.argv[1]))"
+        )
+        command = [sys.executable, "-c", script, folder / "sachs" / "data.csv"]
         with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, NUMBA_CACHE_DIR=cache):
-            yield _row("sachs, first call ever", "DrBO", public(folder, "sachs"))
-            yield _row("sachs, later", "DrBO", public(folder, "sachs"))
+            first, later = (timed(subprocess.check_call, command)[1] for _ in range(2))
+        yield {"estimator": f'`{estimator}("linear")`', "first run, s": first, "later, s": later}

@@ -29,7 +29,7 @@ _LAST = Cooling(0.5, 0.1, 6)
 _DESCENT_DEPTH = 8
 _SWEEPS = 10  # moves of each node in one cooling
 _HOT_DISCOUNT = 0.6
-_MOST_EFFORT = 32
+_MOST_EFFORT = 16
 _SAME_SCORE = 1.0
 
 
@@ -93,7 +93,8 @@ class LinearSearch:
                 if n_starts is None:
                     return
             elif len(ends) > len(chains):
-                yield from self._together([each.improve(best, effort, patience) for each in chains])
+                if n_agreeing < 2:  # A score that no other start has reached can often be raised.
+                    yield from self._together([c.improve(best, effort, patience) for c in chains])
                 effort = min(2 * effort, _MOST_EFFORT)
             if 2 * max(chain.work for chain in chains) - before > budget:
                 return
