@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from benchmarks.common import in_new_process, parser, print_table, simulated, timed
+from botorch_causal import DrBO
 from botorch_causal.generation import TrustRegion
 from botorch_causal.models import ContinualTrainer, DropoutNets
 from botorch_causal.optim import AskTellLoop
@@ -68,14 +69,27 @@ def memory(device: str) -> Iterator[dict]:
         yield {"candidates": n_candidates, "peak memory, GB": peak}
 
 
+def long_run(n_evals: int) -> int:
+    """The fits of a paper run on 100 nodes. A small pool leaves the history's size as it is."""
+    estimator = DrBO.paper("linear-ev", max_evals=n_evals, n_candidates=1000, random_state=0)
+    return estimator.fit(simulated("100ER2", 0).data).n_fits_
+
+
+def history() -> Iterator[dict]:
+    n_fits, peak = in_new_process(long_run, 50_000)
+    yield {"evaluations": 50_000, "fits": n_fits, "peak memory, GB": peak}
+
+
 def main(arguments: list[str] | None = None) -> None:
-    options = parser(__doc__, ["speed", "memory"])
+    options = parser(__doc__, ["speed", "memory", "history"])
     options.add_argument("--device", default="cpu")
     options = options.parse_args(arguments)
     if "speed" in options.only:
         print_table("One iteration", speed(options.smoke, options.device))
     if "memory" in options.only and not options.smoke:
         print_table("Memory at 100 nodes", memory(options.device))
+    if "history" in options.only and not options.smoke:
+        print_table("Memory of a long run at 100 nodes", history())
 
 
 if __name__ == "__main__":

@@ -98,9 +98,9 @@ class GraphGP(DirectGP):
     """
 
     training_defaults: ClassVar[dict[str, Any]] = {
-        "n_steps": 2,
+        "n_steps": 3,
         "replay_size": 256,
-        "learning_rate": 0.15,
+        "learning_rate": 0.3,
         "max_gradient_norm": math.inf,
     }
     kernel: GraphKernel
