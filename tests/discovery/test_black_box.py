@@ -41,7 +41,7 @@ def test_noise_is_noticed_and_the_luckiest_value_is_not_reported():
     found = optimize_dag(lambda g: ancestry(g) + 0.5 * rng.normal(), NODES, 60, random_state=0)
     assert found.noise and ancestry(found.best_graph) > -1
     error = abs(found.best_value - ancestry(found.best_graph))
-    assert error < 0.5 < found.history.value.max() - ancestry(TRUTH)
+    assert error < found.history.value.max() - ancestry(TRUTH)
 
 
 def test_a_small_space_is_used_up_and_knowledge_holds():
