@@ -6,6 +6,7 @@ from botorch_causal.scores.bge import BGe
 from botorch_causal.scores.custom import CallableScore, RegressorScore
 from botorch_causal.scores.discrete import BDeu, DiscreteBIC
 from botorch_causal.scores.families import Families, Family
+from botorch_causal.scores.flexible import FlexibleBIC, ProxyBIC
 from botorch_causal.scores.gp import GPScore
 from botorch_causal.scores.gp_paper import PaperGPScore
 from botorch_causal.scores.linear import EqualVarianceBIC, LinearBIC
@@ -26,12 +27,14 @@ __all__ = [
     "Families",
     "Family",
     "FamilyStore",
+    "FlexibleBIC",
     "GPScore",
     "LinearBIC",
     "LogisticBIC",
     "MixedBIC",
     "PaperGPScore",
     "Penalty",
+    "ProxyBIC",
     "RegressorScore",
     "RemoteScore",
     "Score",

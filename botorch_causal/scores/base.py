@@ -154,6 +154,20 @@ class Score(BaseEstimator, ABC):
         """What reversing an edge must lose for it to count as oriented, unless DAGs tie."""
         return 3 * float(np.log(self.table.n_rows))
 
+    def settles(self, source: int, target: int, margins: np.ndarray) -> bool:
+        """For a score with opinions: whether there is enough evidence for an arrow.
+
+        Args:
+            source, target: The arrow's ends.
+            margins: What the best graph with the arrow reversed loses under the score itself,
+                and under each of its opinions.
+        """
+        return bool((margins > self.orientation_margin).all())
+
+    def joint_parents(self, node: int) -> list[tuple[int, int]]:
+        """Pairs of parents that may matter only together, which a guided search tries at once."""
+        return []
+
     def describe(self, family: Family) -> str:
         """The family in the user's column names, for messages."""
         node, parents = family

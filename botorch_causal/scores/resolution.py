@@ -4,18 +4,19 @@ from copy import deepcopy
 from typing import Any
 
 from botorch_causal.data import Table
-from botorch_causal.scores.auto import choose
 from botorch_causal.scores.base import Score
 from botorch_causal.scores.basis import BasisBIC, MixedBIC
 from botorch_causal.scores.bge import BGe
 from botorch_causal.scores.custom import CallableScore, RegressorScore
 from botorch_causal.scores.discrete import BDeu, DiscreteBIC
+from botorch_causal.scores.flexible import FlexibleBIC
 from botorch_causal.scores.gp import GPScore
 from botorch_causal.scores.gp_paper import PaperGPScore
 from botorch_causal.scores.linear import EqualVarianceBIC, LinearBIC
 from botorch_causal.scores.logistic import LogisticBIC
 
 NAMED: dict[str, type[Score]] = {
+    "flexible": FlexibleBIC,
     "linear": LinearBIC,
     "linear-ev": EqualVarianceBIC,
     "gp": GPScore,
@@ -27,7 +28,7 @@ NAMED: dict[str, type[Score]] = {
     "bdeu": BDeu,
     "mixed": MixedBIC,
 }
-"""The scores that have a name. `"auto"` picks one of them."""
+"""The scores that have a name. `"auto"` is `"flexible"`."""
 
 
 def resolve(scoring: Any, table: Table) -> tuple[Score, str]:
@@ -40,8 +41,7 @@ def resolve(scoring: Any, table: Table) -> tuple[Score, str]:
     """
     reason = ""
     if isinstance(scoring, str) and scoring == "auto":
-        scoring, why = choose(table)
-        reason = f"chose {scoring!r}: {why}"
+        scoring, reason = "flexible", "chose 'flexible': each family gets the model that suits it"
     return _build(scoring).fit(table), reason
 
 
