@@ -5,7 +5,18 @@ from typing import Any, Self
 from botorch_causal.discovery.estimator import CausalEstimator
 from botorch_causal.discovery.first_release import first_release_run, recorded_score
 from botorch_causal.discovery.problem import Problem
-from botorch_causal.discovery.stages import OrderStage, Orientation, Pruning, Refinement, Stage
+from botorch_causal.discovery.stages import (
+    Evidence,
+    Guide,
+    GuidedSearch,
+    OrderStage,
+    Orientation,
+    ProxySearch,
+    Pruning,
+    Refinement,
+    Rivals,
+    Stage,
+)
 from botorch_causal.scores import NAMED
 
 _LOOP_SETTINGS = (
@@ -15,10 +26,12 @@ _LOOP_SETTINGS = (
 
 
 class DrBO(CausalEstimator):
-    """Learns a DAG by Bayesian optimisation, then refines it by order search.
+    """Learns a DAG by Bayesian optimisation.
 
-    Under a cheap score there is only order search, unless `max_evals`, a part or one of the
-    loop's sizes is given, or `refine` is off.
+    Under a costly score, such as the default, it searches a cheap proxy first, and then fits only
+    the families that a surrogate cannot rule out. Under a cheap score it is order search alone.
+    Giving `max_evals`, a part or one of the loop's sizes asks for the paper's kind of loop over
+    whole DAGs instead, which order search then refines.
 
     Args:
         scoring: "auto", a name from `scores.NAMED`, a `Score`, a scikit-learn regressor, or
@@ -26,6 +39,8 @@ class DrBO(CausalEstimator):
         knowledge: Required edges, forbidden edges and tiers, as a `Knowledge`.
         max_parents: The most parents a node may have.
         missing: "error" refuses missing values; "drop" leaves their rows out.
+        proxy: The cheap score that guides the search under a costly one: "auto" for `ProxyBIC`,
+            or anything that `scoring` takes. With None the surrogate learns from fits alone.
         max_evals: Exactly how many DAGs Bayesian optimisation scores, if there are that many. By
             default it stops when it no longer improves.
         surrogate: "auto", "dropout", "paper-dropout", "gp", "sparse-gp", "direct-dropout",
@@ -46,6 +61,8 @@ class DrBO(CausalEstimator):
         device: Where the surrogate, the candidates and the GP score are computed.
         random_state: The seed. With one, and no time limit, the result is repeatable.
         n_jobs: joblib workers for costly fits. The result does not depend on it.
+        repeatable: If false, the guided search uses each worker's result as it arrives, which
+            is faster with many workers, but makes the result depend on timing.
         verbose: Whether to show progress on standard error.
 
     Example:
@@ -64,6 +81,7 @@ class DrBO(CausalEstimator):
         knowledge: Any = None,
         max_parents: int | None = None,
         missing: str = "error",
+        proxy: Any = "auto",
         max_evals: int | None = None,
         surrogate: Any = "auto",
         trainer: Any = "continual",
@@ -80,12 +98,14 @@ class DrBO(CausalEstimator):
         device: Any = "cpu",
         random_state: Any = None,
         n_jobs: int | None = None,
+        repeatable: bool = True,
         verbose: bool = False,
     ) -> None:
         self.scoring = scoring
         self.knowledge = knowledge
         self.max_parents = max_parents
         self.missing = missing
+        self.proxy = proxy
         self.max_evals = max_evals
         self.surrogate = surrogate
         self.trainer = trainer
@@ -102,6 +122,7 @@ class DrBO(CausalEstimator):
         self.device = device
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.repeatable = repeatable
         self.verbose = verbose
 
     @classmethod
@@ -136,18 +157,22 @@ class DrBO(CausalEstimator):
         return cls(scoring, **published | settings)
 
     def stages(self, problem: Problem) -> list[Stage]:
+        score, guide = problem.score, Guide(self.proxy or "auto", self.repeatable)
         loop = {name: getattr(self, name) for name in _LOOP_SETTINGS}
-        asked_for = not self.refine or loop != {name: getattr(DrBO(), name) for name in loop}
+        own_loop = loop != {name: getattr(DrBO(), name) for name in loop}
         stages: list[Stage] = []
+        if score.costly and score.additive and self.proxy is not None and not own_loop:
+            stages += [ProxySearch(guide), GuidedSearch(guide)]
         # Under a cheap score a fit takes less time than choosing it, so a surrogate earns nothing.
-        if problem.score.costly or asked_for:
+        elif score.costly or own_loop or not self.refine:
             from botorch_causal.discovery.stages.bayesian import BayesianOptimization
 
             stages.append(BayesianOptimization(**loop, device=self.device))
             if self.refine:
                 stages.append(Refinement())
-        if self.refine and not problem.score.costly:
+        if self.refine and not score.costly:
             stages.append(OrderStage())
-        if self.prune is not None:
-            stages.append(Pruning(problem.table, self.prune, self.threshold))
-        return [*stages, Orientation()]
+        pruning = [] if self.prune is None else [Pruning(problem.table, self.prune, self.threshold)]
+        if score.n_opinions:
+            return [*stages, Rivals(guide), *pruning, Evidence(guide)]
+        return [*stages, *pruning, Orientation()]

@@ -1,14 +1,26 @@
-"""The estimator without a surrogate."""
+"""The estimator that searches over causal orders."""
 
 from typing import Any
 
 from botorch_causal.discovery.estimator import CausalEstimator
 from botorch_causal.discovery.problem import Problem
-from botorch_causal.discovery.stages import OrderStage, Orientation, Stage
+from botorch_causal.discovery.stages import (
+    Evidence,
+    Guide,
+    GuidedSearch,
+    OrderStage,
+    Orientation,
+    ProxySearch,
+    Rivals,
+    Stage,
+)
 
 
 class OrderSearch(CausalEstimator):
     """Learns a DAG by local search over causal orders: the quick way for cheap scores.
+
+    The default score is too costly for that, so it is searched through its proxy, as in `DrBO`,
+    unless `n_starts` or `patience` is given.
 
     Args:
         scoring: "auto", a name from `scores.NAMED`, a `Score`, a scikit-learn regressor, or
@@ -59,4 +71,8 @@ class OrderSearch(CausalEstimator):
         self.verbose = verbose
 
     def stages(self, problem: Problem) -> list[Stage]:
-        return [OrderStage(self.n_starts, self.patience), Orientation()]
+        plain, guide = OrderStage(self.n_starts, self.patience), Guide()
+        if not problem.score.n_opinions:
+            return [plain, Orientation()]
+        search = [ProxySearch(guide), GuidedSearch(guide)] if plain == OrderStage() else [plain]
+        return [*search, Rivals(guide), Evidence(guide)]

@@ -4,9 +4,23 @@
 """
 
 from botorch_causal.discovery.stages.base import Stage
+from botorch_causal.discovery.stages.evidence import Evidence
+from botorch_causal.discovery.stages.guided import Guide, GuidedSearch, ProxySearch, Rivals
 from botorch_causal.discovery.stages.order import OrderStage, Refinement
 from botorch_causal.discovery.stages.orientation import Orientation
 from botorch_causal.discovery.stages.pruning import Pruning
 from botorch_causal.discovery.stages.report import Report
 
-__all__ = ["OrderStage", "Orientation", "Pruning", "Refinement", "Report", "Stage"]
+__all__ = [
+    "Evidence",
+    "Guide",
+    "GuidedSearch",
+    "OrderStage",
+    "Orientation",
+    "ProxySearch",
+    "Pruning",
+    "Refinement",
+    "Report",
+    "Rivals",
+    "Stage",
+]

@@ -40,14 +40,14 @@ class Orientation(Stage):
         dag, score = result.dag, problem.score
         given = given_directions(problem, dag)
         reasons = dict.fromkeys(colliders(dag), "collider") | given
-        fixed = _marked(given, len(dag))
+        fixed = marked(given, len(dag))
         pattern = cpdag(dag, fixed)
         if not score.equivalent and np.isfinite(score.orientation_margin):
             to_beat = evaluator.total(dag) - score.orientation_margin
             for edge in edges_of(dag & pattern.T):
                 if evaluator.total(equivalent_with_reversed(dag, *edge, fixed)) <= to_beat:
                     reasons[edge] = "mechanism"
-            pattern = cpdag(dag, _marked(reasons, len(dag)))
+            pattern = cpdag(dag, marked(reasons, len(dag)))
         result.oriented_by = dict.fromkeys(edges_of(dag & ~pattern.T), "implied") | reasons
         yield Step(dag, result.score)
 
@@ -79,7 +79,8 @@ def colliders(dag: np.ndarray) -> list[Edge]:
     return found
 
 
-def _marked(edges: dict[Edge, str], n_nodes: int) -> np.ndarray:
+def marked(edges: dict[Edge, str], n_nodes: int) -> np.ndarray:
+    """The edges as `d x d` booleans."""
     marks = np.zeros((n_nodes, n_nodes), dtype=bool)
     for edge in edges:
         marks[edge] = True
