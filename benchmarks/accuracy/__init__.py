@@ -1,0 +1,1 @@
+"""How often the default is right, beside peers."""
