@@ -6,10 +6,10 @@ import numpy as np
 
 from botorch_causal.deadline import check_deadline
 from botorch_causal.graphs import topological_order
-from botorch_causal.optim.anchors import AnchoredRegression
 from botorch_causal.optim.pool import FamilyPool, thorough
 from botorch_causal.scores import Families, Family, Score
 from botorch_causal.scores.families import of_graphs
+from botorch_causal.search.anchors import AnchoredRegression
 from botorch_causal.search.listed import Found, ListedSearch
 
 _WIDTHS = (1.0, 2.0, 3.0)
