@@ -30,7 +30,8 @@ _DESCENT_DEPTH = 8
 _SWEEPS = 10  # moves of each node in one cooling
 _HOT_DISCOUNT = 0.6
 _MOST_EFFORT = 16
-_SAME_SCORE = 1.0
+_SAME_SCORE = 0.01
+_AGREEING_STARTS = 3, 8  # Most of the starts must reach the best score, within these limits.
 
 
 class LinearSearch:
@@ -89,7 +90,7 @@ class LinearSearch:
             ends += [solution.score for solution in found]
             best = best_of(chain.best for chain in chains)
             n_agreeing = sum(end > best.score - _SAME_SCORE for end in ends)
-            if n_agreeing >= np.clip(len(ends) / 2, 3, 5):
+            if n_agreeing >= np.clip(len(ends) / 2 + 1, *_AGREEING_STARTS):
                 if n_starts is None:
                     return
             elif len(ends) > len(chains):
@@ -133,10 +134,17 @@ class Annealer(Chain):
         for _ in range(effort - 1):
             best = best_of([(yield from self._anneal(best, _AGAIN, _SWEEPS)), best])
         patience = self.patience(effort) if patience is None else patience
-        return (yield from self.descend(best, patience, _DESCENT_DEPTH * self._unit))
+        # Where parents cannot be added freely, a good position may lie beyond any loss.
+        depth = np.inf if self._is_constrained else _DESCENT_DEPTH * self._unit
+        return (yield from self.descend(best, patience, depth))
 
     def patience(self, effort: int) -> int:
         return round((self.source.score.n_nodes / 2 + 10) * effort**0.8)
+
+    @property
+    def _is_constrained(self) -> bool:
+        rules, score, d = self.constraints, self.source.score, self.constraints.n_nodes
+        return rules.allowed.sum() < d * (d - 1) or rules.max_parents < score.max_parents
 
     @property
     def _unit(self) -> float:

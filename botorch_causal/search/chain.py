@@ -50,7 +50,7 @@ class Chain:
         rng: np.random.Generator,
         max_moves: float = np.inf,
     ) -> None:
-        self.source, d = source, constraints.n_nodes
+        self.source, self.constraints, d = source, constraints, constraints.n_nodes
         self.best = Solution(np.arange(d), constraints.required)
         self.max_work = np.inf
         n_rows, words = 3 * d + 2, n_words(d)

@@ -33,8 +33,8 @@ def move(state: Ordering, node: int, target: int, heat: float, depth: float, noi
         state: What is changed.
         node: Who moves.
         target: The position, or `ANYWHERE`.
-        heat: `ANYWHERE`, a DAG is chosen in proportion to `exp(gain / heat)`. Even the least heat
-            breaks ties, and so lets the search drift across equivalent DAGs.
+        heat: Without a target, DAGs are chosen in proportion to `exp(gain / heat)`. Even the least
+            heat breaks ties, and so lets the search drift across equivalent DAGs.
         depth: The node goes no further once it has lost this much.
         noise: The source of randomness.
 

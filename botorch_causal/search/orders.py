@@ -36,8 +36,8 @@ class OrderOptimizer:
     """Maximises a score by moving nodes through a causal order.
 
     A move takes a node out of the order, tries it at other positions, and updates parent sets one
-    parent at a time, as in BOSS (Andrews et al., 2023) and FLOP (Wienöbst et al., 2025). When no
-    move helps, a few adjacent nodes are thrown to random positions and the search descends again.
+    parent at a time, as in FLOP (Wienöbst et al., 2025). When no move helps, a few adjacent nodes
+    are thrown to random positions and the search descends again.
 
     Linear fits are so cheap that each start is also annealed first. More and longer starts follow
     until several end on the same best score, or until a fixed amount of work is spent: a few

@@ -13,11 +13,15 @@ from botorch_causal.search.sources import LinearSource
 
 
 class UncompiledBIC(LinearBIC):
-    """A subclass is fitted in Python."""
+    """Fitted in Python."""
+
+    linear = False
 
 
 class UncompiledEqualVarianceBIC(EqualVarianceBIC):
     """Likewise."""
+
+    linear = False
 
 
 LINEAR = [LinearBIC, UncompiledBIC, EqualVarianceBIC, UncompiledEqualVarianceBIC]
