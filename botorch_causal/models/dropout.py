@@ -1,5 +1,6 @@
 """Dropout nets: the surrogate that scales."""
 
+from collections.abc import Iterator
 from typing import Any, ClassVar
 from zlib import crc32
 
@@ -19,6 +20,7 @@ from botorch_causal.spaces import Tau
 _NORM_EPSILON = 1e-5
 _LEAST_NOISY_DROPOUT = 0.05
 _LEAST_ERROR = 1e-3
+_NETS_A_PASS = 32  # Training takes the nets in groups, which bounds its temporary memory.
 # Of the Bayesian head; set so that 95% intervals come near to covering unseen parent sets.
 _PRIOR_VARIANCE, _MOST_EFFECTIVE_RESULTS = 32.0, 16
 
@@ -118,7 +120,8 @@ class DropoutNets(Surrogate):
 
     def hidden(self, features: Tensor) -> Tensor:
         """`k x m x h` activations. Dropout commutes with ReLU, so it can come afterwards."""
-        return _activations(features, self._first_layer(self.input_weight.dtype))
+        groups = _in_groups(features, self._first_layer(self.input_weight.dtype))
+        return torch.cat([_activations(inputs, layer) for inputs, layer in groups])
 
     def _first_layer(self, dtype: torch.dtype) -> Tensor:
         return torch.cat([self.input_weight, self.input_bias], dim=1).to(dtype)
@@ -186,11 +189,15 @@ class DropoutNets(Surrogate):
     def loss(self, batch: Batch, rng: np.random.Generator) -> Tensor:
         """The mean squared error on standardised targets, with dropout on."""
         batch, _ = self._remainder(batch)
-        hidden = _activations(batch.inputs, self._first_layer(self._noisy_dtype))
-        # Batch norm undoes any common factor, so the masks need no rescaling.
-        masks = dropout_masks(hidden, self.dropout, rng)
-        gain, offset = self._last_layers()
-        predicted = _NormalisedSum.apply(hidden, masks, gain.to(hidden)) + offset[:, None]
+        (gains, offset), first = self._last_layers(), self._first_layer(self._noisy_dtype)
+        sums = []
+        for inputs, layer, gain in _in_groups(batch.inputs, first, gains.to(first)):
+            hidden = _activations(inputs, layer)
+            # Batch norm undoes any common factor, so the masks need no rescaling.
+            sums.append(
+                _NormalisedSum.apply(hidden, dropout_masks(hidden, self.dropout, rng), gain)
+            )
+        predicted = torch.cat(sums) + offset[:, None]
         mean, scale = _moments(batch.targets)
         errors = predicted - (batch.targets - mean[:, None]) / scale[:, None]
         return errors.square().mean()
@@ -233,6 +240,10 @@ class DirectDropoutNet(DropoutNets):
     """
 
     direct = True
+
+
+def _in_groups(*tensors: Tensor) -> Iterator[tuple[Tensor, ...]]:
+    return zip(*(tensor.split(_NETS_A_PASS) for tensor in tensors), strict=True)
 
 
 def _activations(features: Tensor, layer: Tensor) -> Tensor:

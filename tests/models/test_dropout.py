@@ -58,6 +58,15 @@ def test_loss_and_gradient_equal_those_of_plain_layers(batch):
     torch.testing.assert_close(loss, total)
 
 
+def test_groups_of_nets_give_the_gradient_of_all_at_once(batch, monkeypatch):
+    nets, slopes = make_nets(dropout=0.0), []
+    for size in (2, D):
+        monkeypatch.setattr("botorch_causal.models.dropout._NETS_A_PASS", size)
+        loss = nets.loss(batch, np.random.default_rng(0))
+        slopes.append(torch.autograd.grad(loss, list(nets.parameters())))
+    torch.testing.assert_close(*slopes)
+
+
 def test_the_gradient_passes_gradcheck(batch):
     nets = make_nets()
     # gradcheck perturbs the parameters in place, so the loss sees the change.
