@@ -1,5 +1,6 @@
 """Surrogates of local values, the composite that scores whole DAGs, and their trainers."""
 
+from botorch_causal.models.anchored import AnchoredGPs
 from botorch_causal.models.composite import ScoreModel
 from botorch_causal.models.dropout import DirectDropoutNet, DropoutNets
 from botorch_causal.models.gp import DirectGP, NodeGPs
@@ -11,6 +12,7 @@ from botorch_causal.models.surrogate import Draw, Surrogate
 from botorch_causal.models.trainers import ContinualTrainer, FullRetrainer
 
 __all__ = [
+    "AnchoredGPs",
     "Batch",
     "BoTorchSurrogate",
     "ContinualTrainer",

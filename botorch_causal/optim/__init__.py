@@ -1,10 +1,12 @@
-"""The ask/tell loop, and pruning."""
+"""The ask/tell loops, and pruning."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from botorch_causal.evaluation import CheckpointError
+from botorch_causal.optim.guided import GuidedLoop
 from botorch_causal.optim.kci import prune_by_kci
+from botorch_causal.optim.pool import FamilyPool
 from botorch_causal.optim.pruning import prune_by_score, prune_by_weight
 
 if TYPE_CHECKING:
@@ -15,12 +17,14 @@ __all__ = [
     "AskTellLoop",
     "BlackBoxLoop",
     "CheckpointError",
+    "FamilyPool",
+    "GuidedLoop",
     "prune_by_kci",
     "prune_by_score",
     "prune_by_weight",
 ]
 
-# Only the loops need torch, which OrderSearch does without.
+# Only these loops need torch, which OrderSearch does without.
 _MODULES = {"AskTellLoop": "loop", "BlackBoxLoop": "black_box"}
 
 

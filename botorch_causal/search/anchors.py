@@ -89,10 +89,10 @@ class AnchoredRegression:
         return mean, self.scale * _spread(gains, steps, self.growth, self.power)
 
     def predict(self, families: Families, proxy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The mean and the deviation of each of `m` families, given its value under the proxy."""
+        """The means and deviations of `m` families, given the proxy's values; NaN if no anchor."""
         anchors, steps = self._anchors(families, proxy, below=False)
         mean, deviation = self.change(proxy - self._proxy[anchors], steps)
-        return self._values[anchors] + mean, deviation
+        return np.where(anchors < 0, np.nan, self._values[anchors] + mean), deviation
 
     def _anchors(
         self, families: Families, proxy: np.ndarray, below: bool

@@ -23,6 +23,7 @@ from botorch.sampling import IIDNormalSampler
 from botorch_causal.acquisition import ScoreObjective
 from botorch_causal.datasets import random_dag, simulate_linear
 from botorch_causal.models import (
+    AnchoredGPs,
     ContinualTrainer,
     DirectDropoutNet,
     DirectGP,
@@ -31,7 +32,7 @@ from botorch_causal.models import (
     ScoreModel,
     SparseNodeGPs,
 )
-from botorch_causal.scores import EqualVarianceBIC, LinearBIC
+from botorch_causal.scores import EqualVarianceBIC, LinearBIC, ProxyBIC
 from botorch_causal.spaces import SearchSpace
 
 # BoTorch advises float64 wherever it sees float32.
@@ -48,13 +49,14 @@ SURROGATES = {
     "gp": NodeGPs,
     "sparse-gp": partial(SparseNodeGPs, n_inducing=N_INDUCING),
     "direct-gp": DirectGP,
+    "anchored": lambda *args: AnchoredGPs(*args, proxy=fitted_score(ProxyBIC, 30)),
 }
 
 
 @cache
-def fitted_score(kind=LinearBIC):
+def fitted_score(kind=LinearBIC, n_rows=None):
     graph = random_dag(D, 1.5, random_state=0)
-    return kind().fit(simulate_linear(graph, standardise=True, random_state=0).data)
+    return kind().fit(simulate_linear(graph, standardise=True, random_state=0).data[:n_rows])
 
 
 def targets(surrogate, dags):
@@ -75,7 +77,7 @@ def make_case(name, tau):
     """A trained surrogate, and a function that gives inputs of the kind it takes."""
     surrogate = copy.deepcopy(trained(name).surrogate)
     surrogate.tau = tau
-    like = next(surrogate.parameters())
+    like = surrogate.like
 
     def inputs(*shape, seed=1):
         points = SPACE.sample(int(np.prod(shape)), seed).unflatten(0, shape)

@@ -13,9 +13,11 @@ from botorch_causal.deadline import check_deadline
 from botorch_causal.discovery.problem import Problem, check_number
 from botorch_causal.discovery.result import Result, Step
 from botorch_causal.discovery.stages.base import Stage
+from botorch_causal.discovery.stages.guided import Guide
 from botorch_causal.evaluation import Evaluator
 from botorch_causal.generation import DrawSearch, TrustRegion
 from botorch_causal.models import (
+    AnchoredGPs,
     ContinualTrainer,
     DirectDropoutNet,
     DirectGP,
@@ -32,6 +34,8 @@ PARTS: dict[str, dict[str, Any]] = {
         "auto": None,
         "dropout": DropoutNets,
         "paper-dropout": partial(DropoutNets, bayesian_head=False),
+        "proxy-dropout": DropoutNets,
+        "anchored": AnchoredGPs,
         "gp": NodeGPs,
         "sparse-gp": SparseNodeGPs,
         "direct-dropout": partial(DirectDropoutNet, bayesian_head=False),
@@ -47,6 +51,7 @@ PARTS: dict[str, dict[str, Any]] = {
 """What builds each named part. None leaves the choice to the stage."""
 
 MAX_COLUMNS = 1000
+_WITH_PROXY = ("anchored", "proxy-dropout")
 _MOST_NODES_FOR_GPS = 50
 _MOST_EVALS_FOR_EXACT_GPS = 500
 
@@ -75,12 +80,16 @@ class BayesianOptimization(Stage):
     batch_size: int | None = None
     n_candidates: int | None = None
     device: Any = "cpu"
+    proxy: Any = "auto"
 
     name = "bo"
 
     def __post_init__(self) -> None:
         for setting in ("max_evals", "rank", "batch_size", "n_candidates"):
             check_number(setting, getattr(self, setting), least=1)
+        self._needs_proxy = isinstance(self.surrogate, str) and self.surrogate in _WITH_PROXY
+        if self._needs_proxy and self.proxy is None:
+            raise ValueError(f"surrogate={self.surrogate!r} needs a proxy, not proxy=None")
         for kind in PARTS:
             setattr(self, kind, _builder(kind, getattr(self, kind)))
 
@@ -128,7 +137,8 @@ class BayesianOptimization(Stage):
         seeds = np.random.default_rng(problem.seed).integers(1 << 62, size=4).tolist()
         space = SearchSpace(d, self.rank, problem.constraints, self.device)
 
-        surrogate = (self.surrogate or self._default_surrogate(problem))(d, space.tau)
+        extras = {"proxy": Guide(self.proxy).new_pool(problem).proxy} if self._needs_proxy else {}
+        surrogate = (self.surrogate or self._default_surrogate(problem))(d, space.tau, **extras)
         surrogate.reset_parameters(np.random.default_rng(seeds[0]))
         trainer = self.trainer(surrogate.to(space.device), seed=seeds[1])
 
