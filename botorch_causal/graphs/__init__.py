@@ -1,7 +1,12 @@
 """Orders, equivalence classes, metrics and export. Entry `[i, j]` is the edge `i -> j`."""
 
 from botorch_causal.graphs.adjacency import GraphLike, adjacency_frame, named_adjacency
-from botorch_causal.graphs.equivalence import cpdag, equivalent_with_reversed, separated_by
+from botorch_causal.graphs.equivalence import (
+    colliders,
+    cpdag,
+    equivalent_with_reversed,
+    separated_by,
+)
 from botorch_causal.graphs.files import replace_file
 from botorch_causal.graphs.formats import EXPORT_SUFFIXES, export
 from botorch_causal.graphs.handover import to_dowhy, to_pgmpy
@@ -14,6 +19,7 @@ __all__ = [
     "GraphLike",
     "PrecisionRecall",
     "adjacency_frame",
+    "colliders",
     "cpdag",
     "edge_table",
     "equivalent_with_reversed",

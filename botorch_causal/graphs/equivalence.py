@@ -38,6 +38,28 @@ def cpdag(adjacency: GraphLike, fixed: np.ndarray | None = None, *, as_frame: bo
     return adjacency_frame(pattern, names or range(len(dag))) if as_frame else pattern
 
 
+def colliders(adjacency: np.ndarray) -> np.ndarray:
+    """The edges whose target has another parent that is not joined to their source.
+
+    Args:
+        adjacency: A `d x d` DAG.
+
+    Returns:
+        `d x d` booleans, row -> column.
+
+    Example:
+        >>> dag = np.array([[0, 0, 1, 0], [0, 0, 1, 0], [0, 0, 0, 1], [0, 0, 0, 0]])
+        >>> np.argwhere(colliders(dag)).tolist()
+        [[0, 2], [1, 2]]
+    """
+    dag = edge_mask(adjacency)
+    skeleton, found = dag | dag.T, np.zeros_like(dag)
+    for node, column in enumerate(dag.T):
+        parents = np.flatnonzero(column)
+        found[parents, node] = skeleton[parents[:, None], parents].sum(axis=1) < len(parents) - 1
+    return found
+
+
 def separated_by(intervened: np.ndarray) -> np.ndarray:
     """The pairs of nodes whose direction the interventions reveal.
 
@@ -102,12 +124,9 @@ class _PartialGraph:
         topological_order(dag)  # refuses a cycle
         if fixed is not None and np.shape(fixed) != dag.shape:
             raise ValueError(f"fixed must have the shape {dag.shape}, not {np.shape(fixed)}")
-        directed = np.zeros_like(dag) if fixed is None else dag & edge_mask(fixed)
-        skeleton = dag | dag.T
-        for node, column in enumerate(dag.T):
-            parents = np.flatnonzero(column)
-            in_collider = skeleton[parents[:, None], parents].sum(axis=1) < len(parents) - 1
-            directed[parents[in_collider], node] = True
+        skeleton, directed = dag | dag.T, colliders(dag)
+        if fixed is not None:
+            directed |= dag & edge_mask(fixed)
         self.adjacent = _row_sets(skeleton)
         self.children = _row_sets(directed)
         self.parents = _row_sets(directed.T)

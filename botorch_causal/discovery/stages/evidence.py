@@ -9,9 +9,9 @@ from botorch_causal.discovery.problem import Problem
 from botorch_causal.discovery.result import Edge, Result, Step, edges_of
 from botorch_causal.discovery.stages.base import Stage
 from botorch_causal.discovery.stages.guided import Guide
-from botorch_causal.discovery.stages.orientation import colliders, given_directions, marked
+from botorch_causal.discovery.stages.orientation import given_directions, marked
 from botorch_causal.evaluation import Evaluator
-from botorch_causal.graphs import cpdag, topological_order
+from botorch_causal.graphs import colliders, cpdag, topological_order
 from botorch_causal.optim.pool import thorough
 from botorch_causal.search.listed import ListedSearch
 
@@ -50,8 +50,8 @@ class Evidence(Stage):
                 if edge not in margins or problem.score.settles(*edge, margins[edge])
             }
         compelled = edges_of(dag & ~cpdag(dag, marked(given, d)).T)
-        reasons = dict.fromkeys(compelled, "implied") | dict.fromkeys(colliders(dag), "collider")
-        reasons |= given
+        reasons = dict.fromkeys(compelled, "implied")
+        reasons |= dict.fromkeys(edges_of(colliders(dag)), "collider") | given
         result.oriented_by = {edge: reasons.get(edge, "mechanism") for edge in sorted(settled)}
         yield Step(dag, result.score)
 

@@ -8,7 +8,7 @@ from botorch_causal.discovery.problem import Problem
 from botorch_causal.discovery.result import Edge, Result, Step, edges_of
 from botorch_causal.discovery.stages.base import Stage
 from botorch_causal.evaluation import Evaluator
-from botorch_causal.graphs import cpdag, equivalent_with_reversed, separated_by
+from botorch_causal.graphs import colliders, cpdag, equivalent_with_reversed, separated_by
 
 
 class Orientation(Stage):
@@ -39,7 +39,7 @@ class Orientation(Stage):
     def run(self, problem: Problem, evaluator: Evaluator, result: Result) -> Iterator[Step]:
         dag, score = result.dag, problem.score
         given = given_directions(problem, dag)
-        reasons = dict.fromkeys(colliders(dag), "collider") | given
+        reasons = dict.fromkeys(edges_of(colliders(dag)), "collider") | given
         fixed = marked(given, len(dag))
         pattern = cpdag(dag, fixed)
         if not score.equivalent and np.isfinite(score.orientation_margin):
@@ -66,17 +66,6 @@ def given_directions(problem: Problem, dag: np.ndarray) -> dict[Edge, str]:
         elif randomised or (revealed is not None and revealed[source, target]):
             reasons[source, target] = "intervention"
     return reasons
-
-
-def colliders(dag: np.ndarray) -> list[Edge]:
-    """The edges of a `d x d` DAG whose target has a parent that is not joined to their source."""
-    found = []
-    for target, column in enumerate(dag.T):
-        parents = np.flatnonzero(column)
-        joined = dag[np.ix_(parents, parents)]
-        apart = (joined | joined.T).sum(axis=1) < len(parents) - 1
-        found += [(source, target) for source in parents[apart].tolist()]
-    return found
 
 
 def marked(edges: dict[Edge, str], n_nodes: int) -> np.ndarray:
