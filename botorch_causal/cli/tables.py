@@ -12,6 +12,8 @@ from botorch_causal.cli.files import read_file
 from botorch_causal.data.checks import usable_frame
 from botorch_causal.data.columns import read_columns, tidy_label
 from botorch_causal.data.names import listing, locate
+from botorch_causal.data.numerals import SYMBOL
+from botorch_causal.discovery.first_release import first_release_run
 
 
 class TableFile(NamedTuple):
@@ -48,6 +50,9 @@ def read_table(options: Namespace) -> TableFile:
     given = given.drop(columns=list(unused))
     for name in given.columns.intersection(labels):  # The brackets keep 1 and 01 apart as text.
         given[name] = given[name].astype("category").cat.rename_categories("[{}]".format)
+    if first_release_run(options.checkpoint):  # Its fits were made with 5% and $5 as labels.
+        marked = [name for name in given if given[name].astype(str).str.contains(SYMBOL).any()]
+        given = given.astype(dict.fromkeys(marked, "category"))
 
     read = read_columns(given, options.decimal, trust_points=found.get("separator") == ",")
     typed = dict(zip(given, read, strict=True))

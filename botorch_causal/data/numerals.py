@@ -9,10 +9,10 @@ import pyarrow as pa
 
 TEXT = "string[pyarrow]"
 _SAMPLE = 200
-_SYMBOL = "[$€£¥₹%]"
+SYMBOL = "[$€£¥₹%]"
 _GROUPING = "[ '\u2019\xa0\u202f]"
 _PREFIX = f"[-+\u2212]?(?:[$€£¥₹]{_GROUPING}?[-+\u2212]?)?"
-_SUFFIX = f"(?:{_GROUPING}?{_SYMBOL})?"
+_SUFFIX = f"(?:{_GROUPING}?{SYMBOL})?"
 _NUMBER = {
     mark: (
         rf"{_PREFIX}(?:(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:(?:[{other}]|{_GROUPING})[0-9]{{3}})+)"
@@ -44,12 +44,12 @@ def plain_numbers(text: pd.Series) -> np.ndarray | None:
 def written_numbers(text: pd.Series, mark: str) -> np.ndarray:
     """The cells as floats under the decimal `mark`, with NaN for those that are no number."""
     cells = text.where(text.str.fullmatch(_NUMBER[mark], na=False))
-    symbols = cells.str.replace(f"[^{_SYMBOL[1:]}", "", regex=True)
+    symbols = cells.str.replace(f"[^{SYMBOL[1:]}", "", regex=True)
     if used := set(symbols.dropna().unique()) - {""}:
         # Two currencies are not one scale, and 0.4 beside 42% may be a share or a percentage.
         usual = symbols[symbols != ""].mode()[0]
         cells = cells.where(symbols.isin([usual] if "%" in used else [usual, ""]))
-    cells = cells.str.replace(f"{_SYMBOL}|{_GROUPING}|[+{'.,'.strip(mark)}]", "", regex=True)
+    cells = cells.str.replace(f"{SYMBOL}|{_GROUPING}|[+{'.,'.strip(mark)}]", "", regex=True)
     cells = cells.str.replace("\u2212", "-").str.replace(",", ".")
     cells = cells.mask(cells.str.startswith("--", na=False))
     return _floats(cells.array)

@@ -16,11 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from botorch_causal.compiled import announcing, clock
 from botorch_causal.data import Table, check_independence, check_table
 from botorch_causal.discovery.display import fitted_html
-from botorch_causal.discovery.first_release import (
-    first_release_run,
-    recorded_score,
-    without_category_dtypes,
-)
+from botorch_causal.discovery.first_release import as_read_then, first_release_run, recorded_score
 from botorch_causal.discovery.problem import Problem, check_n_jobs, check_number, user_adjacency
 from botorch_causal.discovery.progress import on_terminal, say
 from botorch_causal.discovery.result import CUT_SHORT, HISTORY_COLUMNS, Result
@@ -130,7 +126,7 @@ class CausalEstimator(BaseEstimator, ABC):
         check_n_jobs(self.n_jobs)
         scoring, reason, earlier = self.scoring, "", first_release_run(self.checkpoint)
         if earlier:
-            X = X if isinstance(X, Table) else without_category_dtypes(X)
+            X = X if isinstance(X, Table) else as_read_then(X)
             if isinstance(scoring, str) and scoring == "auto" and (made := recorded_score(earlier)):
                 scoring, reason = made, f"kept {made!r}: the checkpoint was made with it"
         table = check_table(X, missing=self.missing, **about_rows)

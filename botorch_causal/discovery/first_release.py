@@ -4,8 +4,10 @@ Stored fits belong to the score and the reading of the table that they were made
 that began under that release keeps both to its end, and its rows are not tested for independence.
 """
 
+from numbers import Number
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from botorch_causal.data.frames import as_frame
@@ -29,8 +31,30 @@ def recorded_score(content: dict[str, Any]) -> Score | None:
     return None
 
 
-def without_category_dtypes(X: Any) -> pd.DataFrame:
-    """The table with plain cells in place of categories, which were then read by their values."""
-    frame = as_frame(X)
-    categories = frame.select_dtypes("category").columns
-    return frame.astype(dict.fromkeys(categories, object))
+def as_read_then(X: Any) -> pd.DataFrame:
+    """The table with its text and categories typed as that release typed them.
+
+    It read a `category` dtype by its values, and took for a number only what `float` does, so
+    that `5%` and `1,5` were labels.
+    """
+    frame = as_frame(X).copy(deep=False)
+    for position, dtype in enumerate(frame.dtypes):
+        if dtype.kind in "OSU":
+            codes, distinct = pd.factorize(frame.iloc[:, position])
+            cells = pd.Series([*map(_cell, distinct.tolist()), np.nan])  # A gap has code -1.
+            if cells.dtype.kind != "f":
+                ranks = pd.factorize(cells.map(str, na_action="ignore"), sort=True)[0]
+                cells = pd.Series(ranks).where(ranks >= 0).astype("category")
+            frame.isetitem(position, cells.array[codes])
+    return frame
+
+
+def _cell(cell: Any) -> float | str:
+    """A number, NaN for a blank, or a label."""
+    if isinstance(cell, Number | np.bool_):
+        return float(cell)  # type: ignore[arg-type]
+    text = str(cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else cell).strip()
+    try:
+        return text if "_" in text or text.casefold() == "nan" else float(text or "nan")
+    except ValueError:
+        return text

@@ -1,6 +1,7 @@
 """Checkpoints that release 0.1.0 wrote. Running this file under that release writes them again."""
 
 import shutil
+import tempfile
 from functools import partial
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import pytest
 import torch
 
 from botorch_causal import DrBO
+from botorch_causal.cli import main
 from botorch_causal.optim import CheckpointError
 from botorch_causal.scores import LinearBIC
 
@@ -20,6 +22,9 @@ NUMBERS = pd.DataFrame({"a": A, "b": B, "c": A + B + C, "d": A + B + C + D})
 CATEGORIES = NUMBERS.assign(
     a=pd.Categorical(10 * (A // 20)),
     b=pd.cut(B, [-51, -15, 15, 50], labels=["low", "middle", "high"]),
+)
+WRITTEN = NUMBERS.assign(
+    a=np.select([A < -15, A < 15], ["5%", "10%"], "20%"), b=np.where(B < 0, "1,5", " 2")
 )
 SMALL = {"max_evals": 4, "surrogate": "gp", "generator": "draws", "random_state": 0}
 
@@ -42,6 +47,7 @@ RUNS = {
     "paper-auto": (partial(DrBO.paper, "auto", **SMALL), NUMBERS, "LinearBIC"),
     "subclass": (partial(DrBO, Mine(), **SMALL), NUMBERS, "Mine"),
     "categories": (partial(DrBO, **SMALL), CATEGORIES, "MixedBIC"),
+    "written-numbers": (partial(DrBO, **SMALL), WRITTEN, "MixedBIC"),
     "repeated-rows": (partial(DrBO, "bge", **SMALL), pd.concat([NUMBERS] * 3), "BGe"),
 }
 
@@ -60,6 +66,16 @@ def test_a_run_resumes_with_every_fit_and_then_resumes_again(name, tmp_path):
     assert first.causal_graph_.to_undirected().has_edge("c", "d")
 
 
+def command(folder, checkpoint):
+    WRITTEN.drop(columns="b").to_csv(table := Path(folder) / "table.csv", index=False)
+    return main(["discover", str(table), "--max-evals", "4", "--checkpoint", str(checkpoint)])
+
+
+def test_the_command_resumes_a_run_that_read_percentages_as_labels(tmp_path, capsys):
+    assert command(tmp_path, shutil.copy(FOLDER / "command.checkpoint", tmp_path)) == 0
+    assert "kept MixedBIC" in capsys.readouterr().err
+
+
 def test_a_new_file_does_not_choose_the_score(tmp_path):
     DrBO("bge", checkpoint=tmp_path / "run").fit(NUMBERS)
     with pytest.raises(CheckpointError, match="scoring was 'BGe'"):
@@ -70,3 +86,6 @@ if __name__ == "__main__":
     for name, (make, table, _) in RUNS.items():
         if not (FOLDER / f"{name}.checkpoint").exists():
             make(checkpoint=FOLDER / f"{name}.checkpoint").fit(table)
+    if not (FOLDER / "command.checkpoint").exists():
+        with tempfile.TemporaryDirectory() as folder:
+            command(folder, FOLDER / "command.checkpoint")
