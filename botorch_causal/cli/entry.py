@@ -26,6 +26,7 @@ _REMEDIES = {
     "record's ID in --groups. If every row is a real observation, give --weights a column of ones.",
     "time order": "Use differences between rows, or rows that lie far apart. If they come in "
     "batches or by subject, pass --groups; if they really are independent, shuffle them.",
+    "unsuited columns": "Leave them out with --drop, or pass --scoring auto.",
     "single tier": "Add --tier ... for the other columns, before or after it.",
     "parent limit": "Raise --max-parents, or require fewer edges.",
 }

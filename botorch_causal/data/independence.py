@@ -14,8 +14,8 @@ from botorch_causal.data.repeats import repeated_records
 from botorch_causal.data.serial import serial_inflation, views
 from botorch_causal.data.table import Table
 
-# What an edge must gain under the default score, in twice the log-likelihood, per ln n.
-_EDGE_PRICE = 2.5
+# Under the default score an edge needs a chi-squared statistic of about ln n + 2 ln d + this.
+_PRICE_OF_A_WEIGHT = 4
 _FALSE_EDGES_PER_COLUMN = 0.02
 
 
@@ -45,7 +45,7 @@ def check_independence(table: Table) -> None:
 
 def _repeats(table: Table) -> Fault | None:
     for columns, n_pairs, inflation in repeated_records(table):
-        if n_pairs * _added_chance(inflation, table.n_rows) <= _tolerance(table):
+        if n_pairs * _added_chance(inflation, table.n_rows, table.n_columns) <= _tolerance(table):
             continue
         names = tuple(table.names[column] for column in columns)
         finding = (
@@ -71,7 +71,7 @@ def _repeats(table: Table) -> Fault | None:
 def _time_order(table: Table) -> Fault | None:
     for view in views(table):
         columns, inflation = serial_inflation(view)
-        chance = np.triu(_added_chance(inflation, view.n_rows), 1)
+        chance = np.triu(_added_chance(inflation, view.n_rows, table.n_columns), 1)
         if chance.sum() > _tolerance(table):
             risk = chance.sum(axis=0) + chance.sum(axis=1)
             names = tuple(table.names[i] for i in np.sort(columns[risk > risk.max() / 10]))
@@ -87,9 +87,9 @@ def _time_order(table: Table) -> Fault | None:
     return None
 
 
-def _added_chance(inflation: np.ndarray | float, n_rows: int) -> np.ndarray:
+def _added_chance(inflation: np.ndarray | float, n_rows: int, n_columns: int) -> np.ndarray:
     """How much likelier the inflation makes an edge between two unrelated columns."""
-    price = _EDGE_PRICE * np.log(n_rows)
+    price = np.log(n_rows) + 2 * np.log(n_columns) + _PRICE_OF_A_WEIGHT
     return chdtrc(1, price / np.maximum(inflation, 1)) - chdtrc(1, price)
 
 

@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 from botorch_causal.data import Table, check_table
 from botorch_causal.data.names import listing
 from botorch_causal.scores.families import Families, Family, of_graphs
-from botorch_causal.scores.ordinal import refuse_unordered
+from botorch_causal.scores.ordinal import refuse_columns, refuse_unordered
 from botorch_causal.scores.penalty import Array, Penalty, on_host
 from botorch_causal.scores.store import FamilyStore
 
@@ -92,12 +92,11 @@ class Score(BaseEstimator, ABC):
         self.__dict__.setdefault("_names_before_fit", tuple(vars(self)))
         self.table = check_table(X)
         if self.table.groups is not None and not self.models_groups:
-            if faulty := self._list(np.flatnonzero(self.table.labelled)):
-                raise ValueError(
-                    f"{type(self).__name__} adjusts for groups by centring numbers within them, "
-                    f"but these columns hold text or categories: {faulty}. Use the default "
-                    "scoring, or leave them out."
-                )
+            finding = (
+                f"{type(self).__name__} adjusts for groups by centring numbers within them, but "
+                "these columns hold text or categories"
+            )
+            refuse_columns(self.table, self.table.labelled, finding)
             self.table = self.table.centred_within_groups()
         self.store = FamilyStore(self.table.n_columns, n_opinions=self.n_opinions)
         self.max_parents = self.table.n_columns - 1
@@ -245,9 +244,7 @@ class Score(BaseEstimator, ABC):
         self.store.load_state_dict(state)
 
     def _require_numbers(self) -> None:
-        refuse_unordered(
-            self.table, "This score", "Leave them out, or use scoring='mixed' or 'auto'."
-        )
+        refuse_unordered(self.table, "This score")
 
     def _limit_parents_by_rows(self) -> None:
         """Keep regressions clear of a perfect fit where rows are few."""

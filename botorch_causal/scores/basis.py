@@ -57,7 +57,7 @@ class MixedBIC(Score):
             raise ValueError(
                 f"This score would need {needed / 1e9:.1f} GB for this table, and the "
                 f"limit is {_MAX_BYTES / 1e9:.0f} GB. Leave columns out, merge rare categories, "
-                "or use scoring='linear'."
+                "or use the 'linear' score."
             )
         self.counts = table.row_counts()
         self.grams = np.stack([self._correlations(table.values[rows]) for rows in groups])

@@ -10,6 +10,7 @@ from botorch_causal.data import Table
 from botorch_causal.scores.base import Score
 from botorch_causal.scores.counting import Patterns, fits_densely, label, refine, tally
 from botorch_causal.scores.families import Family, pack
+from botorch_causal.scores.ordinal import refuse_columns
 from botorch_causal.scores.penalty import Penalty
 
 
@@ -19,12 +20,9 @@ class _TableScore(Score):
     equivalent = True
 
     def _count(self, table: Table) -> None:
-        if faulty := self._list(np.flatnonzero(table.levels == 0)):
-            raise ValueError(
-                "This score needs categories, but these columns are continuous: "
-                f"{faulty}. Bin them, leave them out, or use scoring='mixed' or 'auto'. Adjusting "
-                "for groups makes every number continuous."
-            )
+        since = "" if table.groups is None else " once they are adjusted for groups"
+        finding = f"This score needs categories, but these columns are continuous{since}"
+        refuse_columns(table, table.levels == 0, finding)
         self.patterns = Patterns.of(table)
         # With more parents than this, a table has more cells than there are rows.
         supported = int(np.log2(max(table.row_counts().min(), 4))) - 1

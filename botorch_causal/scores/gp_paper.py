@@ -47,7 +47,7 @@ class PaperGPScore(Score):
         if table.n_rows > _MAX_ROWS:
             raise ValueError(
                 f"the paper's GP score takes at most {_MAX_ROWS:,} rows, not {table.n_rows:,}. "
-                "Use scoring='gp'."
+                "Use the 'gp' score."
             )
         return Penalty.per_edge(np.full(table.n_columns, np.log(table.n_rows)))
 

@@ -11,6 +11,7 @@ from botorch_causal.scores.base import Score
 from botorch_causal.scores.counting import Patterns, label, tally
 from botorch_causal.scores.families import Family, pack
 from botorch_causal.scores.gram import factorise
+from botorch_causal.scores.ordinal import refuse_columns
 from botorch_causal.scores.penalty import Penalty
 
 # Keeps weights finite where the parents separate the classes, and is negligible elsewhere.
@@ -41,12 +42,8 @@ class LogisticBIC(Score):
         self.discount = discount
 
     def _prepare(self, table: Table) -> Penalty:
-        unsuitable = (table.levels == 0) | (table.levels > 2)
-        if faulty := self._list(np.flatnonzero(unsuitable)):
-            raise ValueError(
-                f"This score needs binary columns, but these have more than two values: {faulty}. "
-                "Leave them out, or use scoring='auto'."
-            )
+        finding = "This score needs binary columns, but these have more than two values"
+        refuse_columns(table, (table.levels == 0) | (table.levels > 2), finding)
         self._limit_parents_by_rows()
         self.patterns = Patterns.of(table)
         return Penalty.per_edge(np.full(table.n_columns, self.discount * self.log_size))

@@ -1,9 +1,9 @@
-"""Telling counts and rating scales from numeric codes for categories."""
+"""Which columns a score can read as numbers, and refusing those that it cannot read."""
 
 import numpy as np
 from scipy.stats import chi2, rankdata
 
-from botorch_causal.data import Table
+from botorch_causal.data import Fault, Table, TableError
 from botorch_causal.data.names import listing
 from botorch_causal.scores.gram import standardise
 
@@ -11,17 +11,21 @@ _MAX_ROWS = 5000
 _LEAST_LEVELS = 4  # Fewer levels cost little as categories, and often line up by chance.
 _MOST_LEVELS = 10  # A longer scale is a number, however it curves.
 _FALSE_ALARMS = 1e-2
+_REMEDY = "Leave them out, or use scoring='auto', which takes any mix of columns."
 
 
-def refuse_unordered(table: Table, who: str, remedy: str) -> None:
+def refuse_columns(table: Table, faulty: np.ndarray, finding: str, remedy: str = _REMEDY) -> None:
+    """Raise a `TableError` that names the columns among `d` booleans, if any is true."""
+    if names := tuple(table.names[i] for i in np.argsort(table.positions) if faulty[i]):
+        finding = f"{finding}: {listing(map(repr, names))}."
+        raise TableError(Fault("unsuited columns", names, finding, remedy))
+
+
+def refuse_unordered(table: Table, who: str, remedy: str = _REMEDY) -> None:
     """Refuse the columns that cannot be read as numbers: over two labels, in no order."""
     unordered = table.labelled & ~table.ordered & (table.levels > 2)
-    if unordered.any():
-        names = (repr(table.names[i]) for i in np.argsort(table.positions) if unordered[i])
-        raise ValueError(
-            f"{who} needs numbers, but these columns hold text or categories: {listing(names)}. "
-            f"{remedy}"
-        )
+    finding = f"{who} needs numbers, but these columns hold text or categories"
+    refuse_columns(table, unordered, finding, remedy)
 
 
 def find_categories(table: Table) -> np.ndarray:

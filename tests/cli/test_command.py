@@ -94,6 +94,13 @@ def test_names_reach_the_message_as_they_are(capsys, garden):
     assert "'day'" in err and "Constant columns: 'device=mobile'. Leave them out with --drop" in err
 
 
+@pytest.mark.parametrize("scoring", ["linear", "discrete", "logistic"])
+def test_a_score_refuses_columns_in_the_commands_terms(capsys, garden, scoring):
+    garden.assign(bed=np.resize(["north", "south", "east"], 400)).to_csv("garden.csv", index=False)
+    _, err = run(capsys, *ORDER, "--scoring", scoring, code=1)
+    assert "--scoring auto" in err and "scoring=" not in err
+
+
 def test_dependent_rows_are_refused_in_the_commands_terms(capsys, garden):
     garden.cumsum().to_csv("garden.csv", index=False)
     _, err = run(capsys, *ORDER, code=1)

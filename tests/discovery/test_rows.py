@@ -33,7 +33,7 @@ def test_a_score_that_models_groups_gets_them_and_others_refuse_categories():
 
     table = check_table(SHIFTED.assign(sex=RNG.choice(["f", "m"], 300)), groups=SITE)
     assert Grouped().fit(table).table is table
-    with pytest.raises(ValueError, match=r"groups.*'sex'.*default"):
+    with pytest.raises(ValueError, match=r"groups.*'sex'.*'auto'"):
         OrderSearch("mixed").fit(table)
 
 
