@@ -30,11 +30,14 @@ def test_a_linear_gaussian_chain_stays_open(scoring, weight):
         assert directions(est) == (set(), {"ab", "bc", "cd"}), seed
 
 
-@pytest.mark.parametrize(("weight", "n"), [(2, 1000), (3, 300), (8, 300)])
-def test_one_curved_edge_does_not_orient_or_add_to_the_linear_ones(weight, n):
+@pytest.mark.parametrize(
+    ("scoring", "weight", "n"),
+    [("auto", 1, 300), ("auto", 2, 1000), ("gp", 2, 1000), ("gp", 3, 300), ("gp", 8, 300)],
+)
+def test_one_curved_edge_does_not_orient_or_add_to_the_linear_ones(scoring, weight, n):
     data = chain(lambda x: weight * x, n=n)
     data["e"] = 3 * np.cos(1.2 * data.a) + np.random.default_rng(1).standard_normal(n)
-    est = OrderSearch(random_state=0).fit(data)
+    est = OrderSearch(scoring, random_state=0).fit(data)
     assert directions(est) == ({"ae"}, {"ab", "bc", "cd"})
 
 

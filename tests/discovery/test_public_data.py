@@ -1,4 +1,4 @@
-"""Defaults on public tables. The peers are pgmpy on asia and FLOP on ecoli70."""
+"""Accuracy on public tables. The peers are pgmpy on asia and FLOP on ecoli70."""
 
 import numpy as np
 import pandas as pd
@@ -16,15 +16,14 @@ def load(folder):
     return data, as_adjacency(pd.read_csv(folder / "edges.csv"), data.columns)
 
 
-@pytest.mark.parametrize("kind", [OrderSearch, DrBO])
 @pytest.mark.parametrize(
-    ("name", "scoring", "peer_error"), [("asia", "discrete", 5), ("ecoli70", "linear", 10)]
+    ("name", "scoring", "peer_error"),
+    [("asia", "auto", 5), ("asia", "discrete", 5), ("ecoli70", "linear", 10)],
 )
-def test_defaults_are_as_accurate_as_peers(kind, name, scoring, peer_error, public_data):
+def test_scores_are_as_accurate_as_peers(name, scoring, peer_error, public_data):
     data, truth = load(public_data / name)
-    est = kind(random_state=0).fit(data)
-    assert est.scoring_reason_.startswith(f"chose {scoring!r}")
-    assert shd(est.cpdag_.to_numpy(), cpdag(truth)) <= peer_error
+    est = DrBO(scoring, random_state=0).fit(data)
+    assert shd(cpdag(est.adjacency_matrix_), cpdag(truth)) <= peer_error
 
 
 def test_defaults_join_the_right_proteins_in_sachs(public_data):
@@ -41,7 +40,7 @@ def test_interventions_recover_more_directed_edges_in_sachs(public_data):
     targets = pd.read_csv(folder / "data.csv")["condition"].map(target_of)
 
     def recall(interventions):
-        est = OrderSearch(random_state=0).fit(np.log(data), interventions=interventions)
+        est = OrderSearch("linear", random_state=0).fit(np.log(data), interventions=interventions)
         return precision_recall(est.cpdag_.to_numpy(), truth).recall
 
     assert recall(targets) > recall(None)

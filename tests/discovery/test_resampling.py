@@ -11,11 +11,12 @@ from sklearn.exceptions import ConvergenceWarning
 from botorch_causal import DrBO, Knowledge, OrderSearch, bootstrap
 from botorch_causal.data import Constraints, check_table
 from botorch_causal.datasets import random_dag, simulate_linear
+from botorch_causal.discovery import estimator as estimators
 from botorch_causal.discovery import resampling, run_stages
 from botorch_causal.discovery.consensus import Found, Tally
 from botorch_causal.graphs import cpdag
 from botorch_causal.plotting import plot_graph
-from botorch_causal.scores import NAMED, resolution
+from botorch_causal.scores import NAMED
 
 QUICK = {"n_starts": 1, "patience": 2, "n_jobs": 1, "random_state": 0}
 COLLIDER = nx.DiGraph([("a", "c"), ("b", "c"), ("c", "d"), ("e", "f")])
@@ -161,17 +162,17 @@ def test_a_column_may_be_constant_in_a_resample(scoring):
 
 
 def test_the_table_is_checked_and_the_score_chosen_once(monkeypatch, capsys):
-    choices, choose = [], resolution.choose
-    monkeypatch.setattr(resolution, "choose", lambda t: choices.append(t.n_rows) or choose(t))
+    checked = []
+    monkeypatch.setattr(estimators, "check_independence", lambda t: checked.append(t.n_rows))
     table = DATA.copy()
     table.iloc[:3, 0] = np.nan
     with pytest.raises(ValueError, match="Missing values"):
         bootstrap(OrderSearch(**QUICK), table, 3)
     with pytest.warns(UserWarning, match="Dropped 3 of 600") as caught:
         bootstrap(OrderSearch(missing="drop", verbose=True, **QUICK), table, 3)
-    assert choices == [597] and [warning.filename for warning in caught] == [__file__]
+    assert checked == [597] and [warning.filename for warning in caught] == [__file__]
     progress = capsys.readouterr().err
-    assert "3/3" in progress and progress.count("chose 'linear'") == 1 and "stage" not in progress
+    assert "3/3" in progress and progress.count("chose 'flexible'") == 1 and "stage" not in progress
 
 
 def test_the_estimator_and_its_checkpoint_are_left_alone(tmp_path, capsys):

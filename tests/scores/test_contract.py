@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.linear_model import Ridge
 
 from botorch_causal.data import Table, check_table
-from botorch_causal.scores import NAMED, CallableScore, RegressorScore
+from botorch_causal.scores import NAMED, CallableScore, ProxyBIC, RegressorScore
 
 
 def residual_score(X, node, parents):
@@ -22,6 +22,9 @@ def residual_score(X, node, parents):
 
 SCORES = {name: kind() for name, kind in NAMED.items()} | {
     "basis with categories": NAMED["basis"](),
+    "flexible with categories": NAMED["flexible"](),
+    "proxy": ProxyBIC(),
+    "proxy with categories": ProxyBIC(),
     "regressor": RegressorScore(Ridge()),
     "callable": CallableScore(residual_score),
 }
@@ -31,6 +34,8 @@ LEVELS = {
     "bdeu": (2, 3, 4, 2),
     "mixed": (0, 3, 0, 2),
     "basis with categories": (0, 3, 0, 2),
+    "flexible with categories": (0, 3, 0, 2),
+    "proxy with categories": (0, 3, 0, 2),
 }
 IN_THE_USERS_UNITS = {"linear-ev", "gp-paper", "callable"}
 FAMILIES = [(0, ()), (1, ()), (1, (0,)), (0, (1,)), (2, (0, 1)), (1, (2, 3)), (3, (0, 1, 2))]
@@ -127,7 +132,9 @@ def test_units_do_not_matter(name):
 def test_column_order_does_not_matter(name):
     order = np.array([2, 0, 3, 1])
     moved = fitted(name, replace(draw(name).reordered(order), positions=np.arange(4)))
-    assert moved(GRAPHS[:, order][:, :, order]) == pytest.approx(fitted(name)(GRAPHS), abs=0.01)
+    # These two price a family's parents one after another. Estimators sort the columns first.
+    slack = np.log(160) if name.startswith(("flexible", "proxy")) else 0.01
+    assert moved(GRAPHS[:, order][:, :, order]) == pytest.approx(fitted(name)(GRAPHS), abs=slack)
 
 
 @every_score
@@ -141,6 +148,7 @@ def test_a_node_is_scored_only_where_it_was_not_set(name):
         families = [(node, (0,)), (node, (0, 3))]
         # A price per edge may be part of the local value, and it depends on all the rows.
         slack = 2 * np.log(160 / 100) + 1e-6 if name == "discrete" else 1e-6
+        slack += 0.1 * name.startswith("proxy")  # Its features are made from all the rows.
         assert score.local(families) == pytest.approx(alone.local(families), abs=slack)
 
 
@@ -173,7 +181,7 @@ def test_no_edge_pays_in_noise_and_a_true_one_does(name):
     assert gains(fitted(name, draw(name, n=300)), single_edges[:1]) > 0
 
 
-@pytest.mark.parametrize("name", ["basis", "gp", "regressor", "callable"])
+@pytest.mark.parametrize("name", ["flexible", "basis", "gp", "regressor", "callable"])
 def test_a_linear_gaussian_chain_stays_open(name):
     score = fitted(name, draw(name, n=400))
     assert abs(score(GRAPHS[0]) - score(GRAPHS[0].T)) < score.orientation_margin

@@ -17,6 +17,7 @@ def table():
 @pytest.mark.parametrize(
     ("scoring", "kind"),
     [
+        ("flexible", scores.FlexibleBIC),
         ("linear", scores.LinearBIC),
         ("linear-ev", scores.EqualVarianceBIC),
         ("gp", scores.GPScore),
@@ -38,7 +39,7 @@ def test_each_kind_of_scoring(table, scoring, kind):
 
 def test_auto_says_what_it_chose(table):
     score, reason = resolve("auto", table)
-    assert isinstance(score, scores.DiscreteBIC) and "'discrete'" in reason
+    assert isinstance(score, scores.FlexibleBIC) and "'flexible'" in reason
 
 
 class Unruly(scores.Score):
