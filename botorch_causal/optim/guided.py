@@ -58,7 +58,7 @@ class GuidedLoop:
         self.best: np.ndarray | None = None
         self.best_score, self.pending = -np.inf, set[Family]()
         self._orders = [topological_order(start) for start in starts]
-        self._known = np.zeros(0)
+        self._known, self._score_at_gain = np.zeros(0), -np.inf
         self._additions: dict[int, tuple[Family, np.ndarray]] = {}
         self._challenged: set[tuple[int, int]] = set()
         self._n_told = self._n_told_at_gain = self._n_told_at_refresh = self._level = 0
@@ -92,12 +92,12 @@ class GuidedLoop:
     def ask_rivals(self, margin: float) -> list[Family]:
         """The families of the best DAGs in which an edge of `best` is reversed.
 
-        Each edge's first rival is asked for, and later ones if they may come within `margin`.
+        Each edge's first rival is asked for, and later ones if they are expected within `margin`.
         """
         if not self._refresh():
             return self._asked(self._first)
         assert self.best is not None
-        search, rows = self._optimistic(_WIDTHS[0], self._values_of(self.pending)), set()
+        search, rows = self._optimistic(0, self._values_of(self.pending)), set()
         for edge, rival in search.rivals(self._found.order, self.best):
             if edge not in self._challenged or rival.total > self.best_score - margin:
                 rows.update(rival.rows[np.isnan(self._known[rival.rows])].tolist())
@@ -162,10 +162,11 @@ class GuidedLoop:
         search = ListedSearch(families, values, pool.constraints.required)
         tries = (search.improve(order, 20 + d, self._seed()) for order in self._orders)
         order, chosen, total = max(tries, key=lambda found: found.total)
-        if total > self.best_score + search.tolerance:
+        if total > self._score_at_gain + self.surrogate.scale or self.best is None:
+            self._score_at_gain = total
             self._n_told_at_gain, self._level = self._n_told, 0
         self._found, self._orders = Found(order, rows[chosen], total), [order]
-        self.best, self.best_score = pool.dag(self._found), total
+        self.best, self.best_score = families[chosen].masks(d).T, total
 
         near = [
             batch for row in rows[search.within_reach(order)].tolist() for batch in self._near(row)

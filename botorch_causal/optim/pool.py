@@ -8,10 +8,10 @@ from botorch_causal.data import Constraints
 from botorch_causal.deadline import check_deadline
 from botorch_causal.scores import Families, Family, FamilyStore, Score
 from botorch_causal.scores.families import of_graphs
-from botorch_causal.search.listed import Found, ListedSearch
+from botorch_causal.search.listed import ListedSearch
 
-_MOST_ADDITIONS = 24
-_IDLE_ROUNDS = 6
+_MOST_ADDITIONS = 16
+_ROUNDS = 12
 
 
 class FamilyPool:
@@ -30,7 +30,7 @@ class FamilyPool:
         >>> proxy = ProxyBIC().fit({"a": a, "b": b, "y": a + b + noise})
         >>> pool = FamilyPool(proxy, Constraints.free(3))
         >>> *_, best = pool.explore(np.arange(3), np.random.default_rng(0))
-        >>> list(pool.store.families(best.rows))
+        >>> list(of_graphs(best))
         [(0, ()), (1, ()), (2, (0, 1))]
     """
 
@@ -48,10 +48,6 @@ class FamilyPool:
     def families(self) -> Families:
         """All the families, by row."""
         return self.store.families(np.arange(len(self.store)))
-
-    def dag(self, found: Found) -> np.ndarray:
-        """What a search over the pool found, as `d x d` booleans."""
-        return self.store.masks(found.rows).T
 
     def removals(self, node: int, parents: tuple[int, ...]) -> list[Family]:
         """The legal families with one parent fewer."""
@@ -77,30 +73,33 @@ class FamilyPool:
                 found.append((node, members))
         return found
 
-    def explore(self, order: np.ndarray, rng: np.random.Generator) -> Iterator[Found]:
+    def explore(self, order: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
         """Maximise the proxy, starting from an order, and yield the best DAG after each round.
 
-        A round adds the promising relatives of every family that one move in the order would use.
+        A family is within reach if moving one node in the order would bring it into the DAG. A
+        round searches the promising relatives of those that are, and all that ever were. The
+        latter join the pool.
         """
         proxy, d = self.proxy, len(order)
-        grown: set[int] = set()
-        new, patience, record, idle = list(range(d)), 0, -np.inf, 0
-        while True:
-            grown.update(new)
-            fresh = [self._promising(family) for family in self.store.families(np.array(new, int))]
-            if fresh:
-                self.admit(Families.concatenate(fresh))
-            families = self.families
-            values = self.store.values - proxy.penalty.of(families)
-            search = ListedSearch(families, values, self.constraints.required)
-            yield (found := search.improve(order, patience, int(rng.integers(1 << 31))))
-            idle = 0 if found.total > record + search.tolerance else idle + 1
-            order, record = found.order, found.total
-            new = [row for row in search.within_reach(order).tolist() if row not in grown]
-            if patience and idle and (not new or idle >= _IDLE_ROUNDS):
-                return
-            if not new or idle >= _IDLE_ROUNDS // 2:
-                patience = thorough(d)
+        seen = FamilyPool(proxy, self.constraints)
+        relatives: dict[int, np.ndarray] = {}
+        reach, record = list(range(d)), -np.inf
+        for patience, n_rounds in ((0, _ROUNDS), (d, _ROUNDS), (thorough(d), _ROUNDS // 4)):
+            for _ in range(n_rounds):
+                new = [row for row in reach if row not in relatives]
+                for row, family in zip(new, seen.store.families(np.array(new, int)), strict=True):
+                    relatives[row] = seen.admit(self._promising(family))
+                rows = np.unique(np.concatenate([list(relatives), *map(relatives.get, reach)]))
+                families = seen.store.families(rows)
+                values = seen.store.values[rows] - proxy.penalty.of(families)
+                search = ListedSearch(families, values, self.constraints.required)
+                order, chosen, total = search.improve(order, patience, int(rng.integers(1 << 31)))
+                yield families[chosen].masks(d).T
+                reach = rows[search.within_reach(order)].tolist()
+                if total <= record + search.tolerance:
+                    break
+                record = total
+        self.admit(seen.store.families(np.array([*relatives, *reach])))
 
     def _promising(self, family: Family) -> Families:
         check_deadline()

@@ -153,15 +153,20 @@ class Score(BaseEstimator, ABC):
         """What reversing an edge must lose for it to count as oriented, unless DAGs tie."""
         return 3 * float(np.log(self.table.n_rows))
 
-    def settles(self, source: int, target: int, margins: np.ndarray) -> bool:
+    def settles(self, source: int, target: int, compelled: bool, margins: np.ndarray) -> bool:
         """For a score with opinions: whether there is enough evidence for an arrow.
 
         Args:
             source, target: The arrow's ends.
+            compelled: Whether all Markov-equivalent DAGs have it, given the interventions.
             margins: What the best graph with the arrow reversed loses under the score itself,
                 and under each of its opinions.
         """
         return bool((margins > self.orientation_margin).all())
+
+    def simpler(self) -> "Score | None":
+        """For a proxy: a plainer form of it, whose best graph is a second start for the search."""
+        return None
 
     def joint_parents(self, node: int) -> list[tuple[int, int]]:
         """Pairs of parents that may matter only together, which a guided search tries at once."""

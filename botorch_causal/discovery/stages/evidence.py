@@ -40,17 +40,17 @@ class Evidence(Stage):
     def run(self, problem: Problem, evaluator: Evaluator, result: Result) -> Iterator[Step]:
         dag, d = result.dag, len(result.dag)
         given, allowed = given_directions(problem, dag), problem.constraints.allowed
+        compelled = dag & ~cpdag(dag, marked(given, d)).T
         settled = {edge for edge in given if given[edge] == "knowledge" or not allowed[edge[::-1]]}
         if self.guide.challenged:
-            margins = self._margins(problem, evaluator, dag)
+            margins, settles = self._margins(problem, evaluator, dag), problem.score.settles
             # Only an edge that the required ones force has no rival.
             settled |= {
                 edge
                 for edge in edges_of(dag)
-                if edge not in margins or problem.score.settles(*edge, margins[edge])
+                if edge not in margins or settles(*edge, compelled[edge], margins[edge])
             }
-        compelled = edges_of(dag & ~cpdag(dag, marked(given, d)).T)
-        reasons = dict.fromkeys(compelled, "implied")
+        reasons = dict.fromkeys(edges_of(compelled), "implied")
         reasons |= dict.fromkeys(edges_of(colliders(dag)), "collider") | given
         result.oriented_by = {edge: reasons.get(edge, "mechanism") for edge in sorted(settled)}
         yield Step(dag, result.score)

@@ -11,6 +11,7 @@ from botorch_causal.discovery.problem import Problem
 from botorch_causal.discovery.result import Result, Step
 from botorch_causal.discovery.stages.base import Stage
 from botorch_causal.evaluation import Evaluator
+from botorch_causal.graphs import topological_order
 from botorch_causal.optim.guided import GuidedLoop
 from botorch_causal.optim.pool import FamilyPool
 from botorch_causal.scores import Family, ProxyBIC, resolve
@@ -69,11 +70,14 @@ class ProxySearch(Stage):
     def run(self, problem: Problem, evaluator: Evaluator, result: Result) -> Iterator[Step]:
         pool, rng = self.guide.new_pool(problem), np.random.default_rng(problem.seed)
         order = from_order(rng.permutation(problem.score.n_nodes), problem.constraints).order
-        for found in pool.explore(order, rng):
-            dag = pool.dag(found)
-            if not problem.starts:
-                result.dag = dag  # The answer if the run is cut short before any fit.
-        self.guide.loop = GuidedLoop(problem.score, pool, [*problem.starts, dag], problem.seed)
+        starts, plainer = list(problem.starts), pool.proxy.simpler()
+        for each in [FamilyPool(plainer, problem.constraints), pool] if plainer else [pool]:
+            for dag in each.explore(order, rng):
+                if not problem.starts:
+                    result.dag = dag  # The answer if the run is cut short before any fit.
+            starts.append(dag)
+            order = topological_order(dag)
+        self.guide.loop = GuidedLoop(problem.score, pool, starts, problem.seed)
         yield Step(result.dag, result.score)
 
 
@@ -103,7 +107,7 @@ class Rivals(Stage):
         loop = self.guide.loop_for(problem, result)
         for number in count():
             # A new best graph has new edges, whose first rivals are always fitted.
-            margin = problem.score.orientation_margin if number < _MOST_CHALLENGES else -np.inf
+            margin = 2 * problem.score.orientation_margin if number < _MOST_CHALLENGES else -np.inf
             if not (families := loop.ask_rivals(margin)):
                 break
             if loop.best is not None:

@@ -90,7 +90,7 @@ def _maximum(quadratic: Callable[[np.ndarray], Quadratic], start: np.ndarray) ->
     step = np.linalg.solve(curvature, slope)
     for _ in range(40):
         if step @ slope < 0.3:
-            return value + step @ slope / 2
+            return value + float(step @ slope) / 2
         trial = quadratic(point + step)
         if trial[0] >= value:
             point, (value, slope, curvature) = point + step, trial

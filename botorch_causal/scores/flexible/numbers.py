@@ -63,8 +63,11 @@ def _fit(design: Design, target: np.ndarray, parents: Sequence[Column] = ()) -> 
     straight = gaussian_log_likelihood(residual) - line.price
     best = log_likelihood(residual) - line.price
     if choice.highest > LINE:
-        residual = target - design.expand(components * choice.terms)
-        best = max(best, log_likelihood(residual) - choice.price)
+        curved = target - design.expand(components * choice.terms)
+        if (value := log_likelihood(curved) - choice.price) > best:
+            best, residual = value, curved
+        else:
+            choice = line
     joint = components[choice.terms & (design.terms.kinds[design.block] == PRODUCT)]
     interact = joint @ joint > _JOINT_SHARE * residual @ residual
     if interact and parents and all(parent.ordered for parent in parents):

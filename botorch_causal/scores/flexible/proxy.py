@@ -1,6 +1,7 @@
 """A cheap score for any table, which guides the search under a costly one."""
 
 from collections.abc import Sequence
+from copy import copy
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from botorch_causal.scores.flexible.tables import Tables
 from botorch_causal.scores.flexible.terms import BLOCK_PRICE
 from botorch_causal.scores.gram import factorise, standardise
 from botorch_causal.scores.penalty import Penalty
+from botorch_causal.scores.store import FamilyStore
 
 _MOST_FEATURES = 6000  # A Gram matrix of 0.3 GB.
 _MOST_CELLS = 100_000_000
@@ -92,6 +94,13 @@ class ProxyBIC(Score):
                 self.pairs[node, counts[node]] = i, j, *places[i, j]
                 counts[node] += 1
         return np.vstack([features, *products])
+
+    def simpler(self) -> Score:
+        """Straight lines alone. Where noise is not Gaussian, curves favour wrong directions."""
+        straight = copy(self)
+        straight.widths, straight.bonus = self.lines, np.zeros_like(self.bonus)
+        straight.pairs, straight.store = np.full_like(self.pairs, -1), FamilyStore(self.n_nodes)
+        return straight
 
     def joint_parents(self, node: int) -> list[tuple[int, int]]:
         return [(i, j) for i, j, _, _ in self.pairs[node].tolist() if i >= 0]

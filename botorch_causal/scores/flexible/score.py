@@ -63,15 +63,16 @@ class FlexibleBIC(Score):
     def _column(self, node: int) -> Column:
         return self.columns.column(self.columns.row_set_of[node], node)
 
-    def settles(self, source: int, target: int, margins: np.ndarray) -> bool:
+    def settles(self, source: int, target: int, compelled: bool, margins: np.ndarray) -> bool:
         """Whether there is enough evidence for an arrow.
 
-        A flexible model also gains from a direction in which it misfits less, so two unlike
-        models must agree. Either straight lines in normal scores agree with the full score, or
-        the target is continuous, and the mechanism shows both on its values and on their ranks.
+        A flexible model also gains from a direction in which it misfits less, so an unlike model
+        must agree: straight lines in normal scores do, or else the target is continuous and the
+        mechanism shows both on its values and on their ranks. In units of `ln n`, the evidence
+        of a mechanism must pass 3, and any other 1.
         """
         if self._column(source).wide:  # Few models can have it as their target, so it always wins.
             return False
         overall, straight, *scales = margins / np.log(self.table.n_rows)
-        mechanism = min(overall, *scales) > 3 and not self._column(target).discrete
-        return bool(overall > 1 and (straight > 1 or mechanism))
+        on_both_scales = min(overall, *scales) > 3 and not self._column(target).discrete
+        return bool(on_both_scales or (straight > 1 and overall > (1 if compelled else 3)))
