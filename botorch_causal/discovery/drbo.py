@@ -157,7 +157,7 @@ class DrBO(CausalEstimator):
         return cls(scoring, **published | settings)
 
     def stages(self, problem: Problem) -> list[Stage]:
-        score, guide = problem.score, Guide(self.proxy or "auto", self.repeatable)
+        score, guide = problem.score, Guide(self.proxy, self.repeatable)
         loop = {name: getattr(self, name) for name in _LOOP_SETTINGS}
         own_loop = loop != {name: getattr(DrBO(), name) for name in loop}
         stages: list[Stage] = []

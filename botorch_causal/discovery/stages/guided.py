@@ -47,7 +47,7 @@ class Guide:
 
     def new_pool(self, problem: Problem) -> FamilyPool:
         """Fit the proxy to the problem's table."""
-        is_default = isinstance(self.proxy, str) and self.proxy == "auto"
+        is_default = self.proxy is None or (isinstance(self.proxy, str) and self.proxy == "auto")
         proxy, _ = resolve(ProxyBIC() if is_default else self.proxy, problem.table)
         return FamilyPool(proxy, problem.constraints)
 

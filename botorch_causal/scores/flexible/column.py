@@ -8,8 +8,8 @@ from scipy.special import ndtri
 
 from botorch_causal.scores.gram import standardise
 
-MOST_INDICATORS = 64
-_MOST_BINS = 24
+FEW_LEVELS, MOST_INDICATORS = 10, 64
+_MOST_BINS, _OUTERMOST_BIN = 24, 2.9
 # Ties that hide this share of the ranks' variance, as ten equal levels do, make a column discrete.
 _COARSE = 0.009
 
@@ -24,8 +24,9 @@ class Column:
 
     Attributes:
         codes: Each row's place among the `distinct` values.
-        wide: Whether it has too many categories to give each a feature.
+        wide: Whether it has too many categories, or too few rows of each, to give each a feature.
         discrete: Whether it has categories, or ties too heavy to be spread out.
+        piled: Whether many rows lie on a floor, such as zero, with many values above it.
         target: A place for the column's models as a node, so that they live as long as it does.
     """
 
@@ -36,11 +37,14 @@ class Column:
         self.codes, self.n_rows, self._seed = codes.astype(np.int32), len(values), seed
         self.n_levels = len(self.distinct)
         self.ordered = ordered or self.n_levels <= 2
-        self.wide = not self.ordered and self.n_levels > MOST_INDICATORS
+        self.wide = not self.ordered and self.n_levels > np.clip(
+            len(values) / 8, FEW_LEVELS, MOST_INDICATORS
+        )
         shares = self.counts / self.n_rows
         self.ranks = np.cumsum(shares) - shares / 2
-        self.target: Any = None
         self.discrete = not self.ordered or (shares**3).sum() - self.n_rows**-2 > _COARSE
+        self.piled = ordered and self.n_levels > FEW_LEVELS and shares[0] > max(0.2, 2 * shares[1])
+        self.target: Any = None
 
     @cached_property
     def features(self) -> np.ndarray:
@@ -66,6 +70,11 @@ class Column:
         root = np.sqrt(self.counts / self.n_rows)[:, None]
         basis, triangle = np.linalg.qr(np.hstack([root, root * by_level]))
         return (basis * np.copysign(1, triangle.diagonal()) / root).T[1:].take(self.codes, axis=1)
+
+    @property
+    def step(self) -> np.ndarray:
+        """Whether each row is above the lowest value, standardised."""
+        return standardise((self.codes[:, None] > 0).astype(float))[:, 0]
 
     @property
     def standardised(self) -> np.ndarray:
@@ -101,7 +110,10 @@ class Column:
         """The codes, with neighbours merged where an ordered column has many values."""
         if not self.ordered or self.n_levels <= _MOST_BINS:
             return self.codes
-        return np.unique((self.ranks * _MOST_BINS).astype(int), return_inverse=True)[1][self.codes]
+        # Bins of equal probit width keep the tails, which say most, apart.
+        scores = ndtri(self.ranks).clip(-_OUTERMOST_BIN, _OUTERMOST_BIN)
+        bins = np.floor(scores * _MOST_BINS / (2 * _OUTERMOST_BIN))
+        return np.unique(bins, return_inverse=True)[1][self.codes]
 
     def running_means(self, values: np.ndarray) -> np.ndarray:
         """For each row of `m x n` centred values, their shrunk mean in its level's earlier rows.

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from botorch_causal.data import Table
-from botorch_causal.scores.flexible.column import MOST_INDICATORS, Column
+from botorch_causal.scores.flexible.column import Column
 from botorch_causal.scores.flexible.wild import tamed
 
 _MOST_CELLS_KEPT = 4_000_000
@@ -24,8 +24,6 @@ class Columns:
     def __init__(self, table: Table) -> None:
         self.edge_price = float(np.log(table.n_rows) + 2 * np.log(table.n_columns))
         self._groups, self._ordered = table.groups, ~table.labelled | table.ordered
-        if table.groups is not None and table.groups.max() >= MOST_INDICATORS:
-            table = table.centred_within_groups()  # Running means alone would adjust in part.
         self._values, kept = tamed(table)
         sets, self.row_set_of = table.row_groups()
         everything = np.arange(table.n_rows)
@@ -50,6 +48,11 @@ class Columns:
     def adjusted_for(self, row_set: int) -> list[Column]:
         """The groups, which act as a parent of every node, if there are any."""
         return [] if self._groups is None else [self.column(row_set, None)]
+
+    @property
+    def groups_are_small(self) -> bool:
+        """Whether there are too many groups for each to have its own feature."""
+        return any(groups.wide for groups in self.adjusted_for(0))
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_recent": {}}

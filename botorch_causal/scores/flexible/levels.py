@@ -1,75 +1,105 @@
 """Models of a discrete column given its parents."""
 
 from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit, xlogy
+from scipy.special import xlogy
 
-from botorch_causal.scores.flexible.column import Column
-from botorch_causal.scores.flexible.terms import LINE, PRODUCT, Choice, Design, Terms
+from botorch_causal.scores.flexible.column import FEW_LEVELS, Column
+from botorch_causal.scores.flexible.likelihoods import cumulative, hurdle, multinomial, poisson
+from botorch_causal.scores.flexible.terms import LINE, Choice, Terms
+from botorch_causal.scores.gram import standardise
 
-_MOST_WEIGHTS = 300
-_FEW_LEVELS = 10
-_RIDGE = 0.05  # Keeps the weights finite where the levels can be told apart without error.
 CELL_PRICE = 0.7
+_MOST_WEIGHTS = 300
 
-Quadratic = tuple[float, np.ndarray, np.ndarray]
-"""A function's value, its gradient and its negated Hessian."""
+
+class _Model(NamedTuple):
+    """A regression, the `n` outcomes that it reads, and their likelihood without parents."""
+
+    fit: Callable[[np.ndarray, np.ndarray, np.ndarray], float]
+    outcomes: np.ndarray
+    marginal: float
 
 
 class LevelTarget:
     """A column of categories, or of numbers with heavy ties such as counts, floors and ratings.
 
-    Its models are an ordered logit, a multinomial logit and a full probability table.
+    Its models are a full probability table and those of `likelihoods` that suit its values.
     """
 
     def __init__(self, column: Column) -> None:
-        self._column, self._codes = column, column.bins
-        self._marginal = _log_likelihood(np.bincount(column.bins))
-        self._models: list[tuple[np.ndarray, Callable]] = []
+        self._column, codes = column, column.bins
+        counts, values = np.bincount(codes), column.distinct
+        self._marginal = marginal = _log_likelihood(counts)
+        # Models by the `m x n` forms of the column on which a linear regression picks their terms.
+        self._classes: list[tuple[np.ndarray, list[_Model]]] = []
         if column.ordered:
-            self._models.append((column.normal_scores[None], _ordered_logit))
-        if not column.wide and (not column.ordered or 2 < column.n_levels <= _FEW_LEVELS):
-            self._models.append((Column(self._codes, ordered=False).features, _multinomial))
+            models = [_Model(cumulative, codes, marginal)]
+            if len(counts) > 2:
+                models.append(_Model(partial(cumulative, normal=True), codes, marginal))
+            if len(counts) > 3 and values[0] >= 0 and (values % 1 == 0).all():
+                # Free shares for the levels gain about one unit each by chance.
+                free = _log_likelihood(column.counts) - (column.n_levels - 2)
+                alone = 2 * poisson(np.zeros((0, len(values))), values, column.counts)
+                models.append(_Model(poisson, values[column.codes], max(free, alone)))
+            self._classes.append((column.normal_scores[None], models))
+        if not column.wide and (not column.ordered or 2 < column.n_levels <= FEW_LEVELS):
+            contrasts = Column(codes, ordered=False).features
+            self._classes.append((contrasts, [_Model(multinomial, codes, marginal)]))
+        elif column.piled and len(counts) > 2:
+            left, scores = codes > 0, column.normal_scores
+            parts = standardise(np.column_stack([left, left * (scores - scores[left].mean())])).T
+            self._classes.append((parts, [_Model(hurdle, codes, marginal)]))
 
     def gains(self, parents: list[Column]) -> tuple[float, float, float, float]:
         """As `NumberTarget.gains`. Levels have no scale, so the last two are the first."""
         straight = best = 0.0
-        cells = np.arange(len(self._codes))
+        cells = np.arange(self._column.n_rows)
         if all(parent.discrete for parent in parents):
             best = max(best, self._table_gain(_cells([parent.bins for parent in parents])))
             if not any(parent.wide for parent in parents):  # Equal rows are fitted as one.
                 cells = _cells([self._column.codes, *(parent.codes for parent in parents)])
-        if not self._models:
+        if not self._classes:
             return best, straight, best, best
         rows = np.empty(cells.max() + 1, dtype=np.int64)
         rows[cells] = np.arange(len(cells))
-        by_level = np.argsort(self._codes[rows], kind="stable")
+        by_level = np.argsort(self._column.codes[rows], kind="stable")
         rows, repeats = rows[by_level], np.bincount(cells)[by_level].astype(float)
-        terms = Terms(parents, self._models[0][0], rows, repeats)
+        terms = Terms(parents, self._classes[0][0], rows, repeats)
 
-        def gain(design: Design, fit: Callable, n_targets: int, choice: Choice) -> float:
+        def gain(model: _Model, n_targets: int, choice: Choice) -> float:
             if not 0 < n_targets * choice.terms.sum() <= _MOST_WEIGHTS:
                 return 0.0
-            features = design.basis(choice.terms) * np.sqrt(len(cells) / repeats)
-            return 2 * fit(features, self._codes[rows], repeats) - self._marginal - choice.price
+            features = terms.on_scores.basis(choice.terms) * np.sqrt(len(cells) / repeats)
+            return (
+                2 * model.fit(features, model.outcomes[rows], repeats)
+                - model.marginal
+                - choice.price
+            )
 
-        for targets, fit in self._models if len(terms.gram) else ():
+        for targets, models in self._classes if len(terms.gram) else ():
             design, scaled = terms.on_scores, targets[:, rows] * terms.root_repeats
             components = design.project(scaled)
-            lines, choice = (design.choose(scaled, components, upto) for upto in (LINE, PRODUCT))
-            straight = max(straight, gain(design, fit, len(targets), lines))
+            lines, choice = (
+                design.choose(scaled, components, LINE),
+                design.choose(scaled, components),
+            )
+            values = [gain(model, len(targets), lines) for model in models]
+            straight = max(straight, *values)
             if choice.highest > LINE:
-                best = max(best, gain(design, fit, len(targets), choice))
+                best = max(best, gain(models[np.argmax(values)], len(targets), choice))
         best = max(best, straight)
         return best, straight, best, best
 
     def _table_gain(self, cells: np.ndarray) -> float:
-        margins, joint = np.bincount(cells), np.bincount(_cells([cells, self._codes]))
+        codes = self._column.bins
+        margins, joint = np.bincount(cells), np.bincount(_cells([cells, codes]))
         gain = _log_likelihood(joint) - _log_likelihood(margins) - self._marginal
-        n_weights = self._codes.max() * (len(margins) - 1)
-        return gain - n_weights * CELL_PRICE * np.log(len(cells))
+        return gain - codes.max() * (len(margins) - 1) * CELL_PRICE * np.log(len(cells))
 
 
 def _cells(columns: list[np.ndarray]) -> np.ndarray:
@@ -82,84 +112,3 @@ def _cells(columns: list[np.ndarray]) -> np.ndarray:
 
 def _log_likelihood(counts: np.ndarray) -> float:
     return 2 * float(xlogy(counts, counts / counts.sum()).sum())
-
-
-def _maximum(quadratic: Callable[[np.ndarray], Quadratic], start: np.ndarray) -> float:
-    """The maximum of a concave function, by Newton's method with step halving."""
-    point, (value, slope, curvature) = start, quadratic(start)
-    step = np.linalg.solve(curvature, slope)
-    for _ in range(40):
-        if step @ slope < 0.3:
-            return value + float(step @ slope) / 2
-        trial = quadratic(point + step)
-        if trial[0] >= value:
-            point, (value, slope, curvature) = point + step, trial
-            step = np.linalg.solve(curvature, slope)
-        else:
-            step /= 2
-    return value
-
-
-def _ordered_logit(features: np.ndarray, codes: np.ndarray, repeats: np.ndarray) -> float:
-    """The log-likelihood of a proportional odds model on `q x n` features, sorted by their code."""
-    counts, lengths = np.bincount(codes, repeats), np.bincount(codes)
-    q, starts = len(features), np.cumsum(lengths) - lengths
-    cuts = np.arange(q, q + len(counts) - 1)
-
-    def quadratic(point: np.ndarray) -> Quadratic:
-        weights, edges = point[:q], np.concatenate([[-np.inf], point[q:], [np.inf]])
-        if (np.diff(edges) <= 0).any():
-            return -np.inf, point, point
-        shift = weights @ features
-        high = expit(edges[1:].repeat(lengths) - shift)
-        low = expit(edges[:-1].repeat(lengths) - shift)
-        # The chance of a level is high (1 - low) (1 - exp(-width)), whose log splits in three.
-        odds = 1 / np.expm1(np.minimum(np.diff(edges), 500))
-        value = repeats @ np.log(high * (1 - low) + 1e-300) - counts @ np.log1p(odds)
-        up, down = repeats * (1 - high), repeats * low
-        above, below = up * high, down * (1 - low)
-        sums = np.add.reduceat(np.stack([up, down, above, below]), starts, axis=1)
-        pull, bend = counts * odds, counts * odds * (1 + odds)
-        slope = np.concatenate(
-            [
-                features @ (down - up) - _RIDGE * weights,
-                (sums[0] + pull)[:-1] - (sums[1] + pull)[1:],
-            ]
-        )
-        upper, lower = features * above, features * below
-        curvature = _RIDGE * np.eye(len(point))
-        curvature[:q, :q] += (upper + lower) @ features.T
-        cross = np.add.reduceat(upper, starts, axis=1)[:, :-1]
-        cross += np.add.reduceat(lower, starts, axis=1)[:, 1:]
-        curvature[:q, q:], curvature[q:, :q] = -cross, -cross.T
-        curvature[cuts, cuts] += (sums[2] + bend)[:-1] + (sums[3] + bend)[1:]
-        curvature[cuts[1:], cuts[:-1]] = curvature[cuts[:-1], cuts[1:]] = -bend[1:-1]
-        return value - _RIDGE * weights @ weights / 2, slope, curvature
-
-    return _maximum(quadratic, np.append(np.zeros(q), logit(counts.cumsum()[:-1] / counts.sum())))
-
-
-def _multinomial(features: np.ndarray, codes: np.ndarray, repeats: np.ndarray) -> float:
-    """The log-likelihood of a multinomial logit on `q x n` features."""
-    counts, n = np.bincount(codes, repeats), len(codes)
-    inputs = np.vstack([np.ones(n), features])
-    k, q, rooted = len(counts), len(inputs), inputs * np.sqrt(repeats)
-    observed = (codes == np.arange(k)[:, None]) @ (inputs * repeats).T
-    ridge = np.tile(np.append(1e-6, np.full(q - 1, _RIDGE)), k)
-
-    def quadratic(point: np.ndarray) -> Quadratic:
-        logits = point.reshape(k, q) @ inputs
-        top = logits.max(axis=0)
-        chances = np.exp(logits - top)
-        total = chances.sum(axis=0)
-        chances /= total
-        value = observed.ravel() @ point - repeats @ (top + np.log(total)) - ridge @ point**2 / 2
-        weighted = (chances[:, None] * rooted).reshape(k * q, n)
-        own = (weighted @ rooted.T).reshape(k, q, q)
-        curvature = np.diag(ridge) - weighted @ weighted.T
-        curvature.reshape(k, q, k, q)[np.arange(k), :, np.arange(k)] += own
-        return value, (observed - own[:, 0]).ravel() - ridge * point, curvature
-
-    start = np.zeros((k, q))
-    start[:, 0] = np.log(counts)
-    return _maximum(quadratic, start.ravel())

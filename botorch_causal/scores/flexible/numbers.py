@@ -30,9 +30,13 @@ class NumberTarget:
     """
 
     def __init__(self, column: Column) -> None:
-        scores = ndtri((np.argsort(column.by_level) + 0.5) / column.n_rows)
-        self._forms = np.stack([scores / scores.std(), column.untied])
+        # A rank stands for an interval. Without that, equal ranks would make an exact fit.
+        within = np.random.default_rng(0).uniform(0.2, 0.8, column.n_rows)
+        scores = ndtri((np.argsort(column.by_level) + within) / column.n_rows)
+        self._forms = np.stack([(scores - scores.mean()) / scores.std(), column.untied])
         self._marginal = log_likelihood(column.untied)
+        # Across many orders of magnitude, the bulk is a single point on the scale of the values.
+        self._has_scale = np.ptp(np.quantile(column.untied, [0.25, 0.75])) > 1e-2
 
     def gains(self, parents: list[Column]) -> tuple[float, float, float, float]:
         """Twice the log-likelihood gained over the column alone, less the models' prices.
@@ -45,7 +49,9 @@ class NumberTarget:
         if not len(terms.gram):  # There are too few rows for the parents' categories.
             return 0.0, 0.0, 0.0, 0.0
         straight, on_scores = _fit(terms.on_scores, scores)
-        on_values = _fit(terms.on_values, values, parents)[1] - self._marginal
+        on_values = (
+            _fit(terms.on_values, values, parents)[1] - self._marginal if self._has_scale else 0.0
+        )
         best = max(on_scores, on_values)
         if warp := _warp(terms.on_scores, scores):
             best = max(best, _fit(terms.on_scores, warp[0])[1] + warp[1])
@@ -61,6 +67,8 @@ def _fit(design: Design, target: np.ndarray, parents: Sequence[Column] = ()) -> 
     line, choice = (design.choose(target, components, upto) for upto in (LINE, PRODUCT))
     residual = target - design.expand(components * line.terms)
     straight = gaussian_log_likelihood(residual) - line.price
+    if 10 * line.terms.sum() > len(target):  # So close a fit gives its residuals a shape.
+        return straight, straight
     best = log_likelihood(residual) - line.price
     if choice.highest > LINE:
         curved = target - design.expand(components * choice.terms)

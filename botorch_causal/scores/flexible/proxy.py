@@ -54,15 +54,19 @@ class ProxyBIC(Score):
         self.lines = np.where(~table.labelled | table.ordered, 1, self.widths)
         features = self._screened(np.vstack(blocks))
 
+        if columns.groups_are_small:
+            self.bonus[:] = 0  # The screen sees the groups' offsets as changes of spread.
+
         sets, self.row_set_of = columns.row_sets[:-1], columns.row_set_of
         if len(sets) * len(features) ** 2 > 2 * _MOST_FEATURES**2:
             sets, self.row_set_of = [rows], np.zeros(d, dtype=np.int64)
-        self.counts = np.array([float(np.isin(rows, members).sum()) for members in sets])
+        self.counts = np.empty(len(sets))
         self.grams = np.empty((len(sets), len(features), len(features)))
-        for gram, members in zip(self.grams, sets, strict=True):
+        for index, members in enumerate(sets):
             inside = np.isin(rows, members)
             groups = None if table.groups is None else table.groups[rows[inside]]
-            _correlate(features if inside.all() else features[:, inside], groups, gram)
+            seen = features if inside.all() else features[:, inside]
+            self.counts[index] = _correlate(seen, groups, self.grams[index])
         self.tables = Tables(table, most_cells=_MOST_CELLS * 20 // d)
         return Penalty.per_edge(np.full(d, columns.edge_price))
 
@@ -162,8 +166,8 @@ def _leading_means(column: Column, others: np.ndarray) -> np.ndarray:
     return _orthonormal(means[strongest]).astype(np.float32)
 
 
-def _correlate(features: np.ndarray, groups: np.ndarray | None, into: np.ndarray) -> None:
-    """The correlations of `D x n` features within groups, summed in double precision."""
+def _correlate(features: np.ndarray, groups: np.ndarray | None, into: np.ndarray) -> int:
+    """Write the correlations of `D x n` features within groups, and return the rows' worth left."""
     n = features.shape[1]
     codes = np.zeros(n, dtype=np.int64) if groups is None else pd.factorize(groups)[0]
     means = np.stack([np.bincount(codes, row) for row in features]) / np.bincount(codes)
@@ -176,6 +180,7 @@ def _correlate(features: np.ndarray, groups: np.ndarray | None, into: np.ndarray
     into /= scale
     into /= scale[:, None]
     np.fill_diagonal(into, 1)
+    return n - codes.max()
 
 
 @jit(fastmath=ANY_ORDER, error_model="numpy")

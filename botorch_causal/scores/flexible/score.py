@@ -11,6 +11,7 @@ from botorch_causal.scores.flexible.column import Column
 from botorch_causal.scores.flexible.data import Columns
 from botorch_causal.scores.flexible.levels import LevelTarget
 from botorch_causal.scores.flexible.numbers import NumberTarget
+from botorch_causal.scores.flexible.proxy import ProxyBIC
 from botorch_causal.scores.penalty import Penalty
 
 
@@ -44,9 +45,16 @@ class FlexibleBIC(Score):
     def _prepare(self, table: Table) -> Penalty:
         self._limit_parents_by_rows()
         self.columns = Columns(table)
+        self.within_groups: list[Score] = []
+        if self.columns.groups_are_small:
+            # Only a regression's mean can be freed of that many offsets, so the rest is given up.
+            curved = ProxyBIC().fit(table)
+            self.within_groups = [curved, *3 * [curved.simpler()]]
         return Penalty.per_edge(np.full(table.n_columns, self.discount * self.columns.edge_price))
 
     def _compute(self, families: Sequence[Family]) -> np.ndarray:
+        if self.within_groups:
+            return np.column_stack([score.compute(families) for score in self.within_groups])
         return np.array([self._gains(*family) for family in families]).reshape(-1, 4)
 
     def _gains(self, node: int, members: tuple[int, ...]) -> tuple[float, ...]:
@@ -66,13 +74,20 @@ class FlexibleBIC(Score):
     def settles(self, source: int, target: int, compelled: bool, margins: np.ndarray) -> bool:
         """Whether there is enough evidence for an arrow.
 
-        A flexible model also gains from a direction in which it misfits less, so an unlike model
-        must agree: straight lines in normal scores do, or else the target is continuous and the
-        mechanism shows both on its values and on their ranks. In units of `ln n`, the evidence
-        of a mechanism must pass 3, and any other 1.
+        A flexible model also gains from a direction in which it misfits less, so its margin
+        needs support. Straight lines in normal scores can give that. For a continuous target so
+        can the models of its values and of its ranks, if both agree, or if neither disagrees
+        with a margin that is too wide for misfit to be its usual cause. Two discrete columns have
+        no such second model, so only colliders, interventions and knowledge orient their edge.
         """
-        if self._column(source).wide:  # Few models can have it as their target, so it always wins.
+        cause, effect = self._column(source), self._column(target)
+        if cause.wide:  # Few models can have it as their target, so it always wins.
             return False
-        overall, straight, *scales = margins / np.log(self.table.n_rows)
-        on_both_scales = min(overall, *scales) > 3 and not self._column(target).discrete
-        return bool(on_both_scales or (straight > 1 and overall > (1 if compelled else 3)))
+        n = max(self.table.n_rows, 100)
+        overall, straight, *scales = margins / np.log(n)
+        if compelled and min(overall, straight) > 1:
+            return True
+        if overall <= 3 or (cause.discrete and effect.discrete) or self.within_groups:
+            return False
+        wide_margin = margins[0] > 3 * np.sqrt(n) and min(scales) > -1
+        return bool(straight > 1 or (not effect.discrete and (min(scales) > 3 or wide_margin)))

@@ -116,6 +116,8 @@ def _blocks(parents: list[Column], targets: np.ndarray) -> Iterator[tuple[int, l
     for parent in narrow:
         yield LINE, _factors(parent, 0)
     for parent in parents:
+        if parent.piled:
+            yield LINE, [Term(parent.step)]
         if parent.wide:
             seen = np.vstack([targets, *(other.features[:1] for other in narrow)])
             yield from ((LINE, [Term(means)]) for means in parent.running_means(seen))

@@ -27,7 +27,7 @@ def tamed(table: Table) -> tuple[np.ndarray, np.ndarray]:
         for column in np.flatnonzero(~labels):
             cells = values[rows, column]
             ranked = np.sort(cells)
-            values[rows, column] = cells.clip(-_last_tame(-ranked[::-1]), _last_tame(ranked))
+            values[rows, column] = _pulled_in(cells, -_last_tame(-ranked[::-1]), _last_tame(ranked))
             wildness[rows] += (values[rows, column] != cells) / 2
             if np.count_nonzero(np.diff(ranked)) > 20:
                 smooth.append(column)
@@ -61,6 +61,16 @@ def _last_tame(ranked: np.ndarray) -> float:
     width = below - ranked[tail]
     wild = (np.diff(ranked[-tail - 1 :]) > _WILD_GAP * width) & (width > 0)
     return below[wild.argmax()] if wild.any() else ranked[-1]
+
+
+def _pulled_in(cells: np.ndarray, low: float, high: float) -> np.ndarray:
+    """The cells, with those out of range just outside it, still in their order."""
+    result = cells.clip(low, high)
+    if len(outside := np.flatnonzero(result != cells)):
+        excess = (cells - result)[outside]
+        steps = np.sign(excess) * rankdata(np.abs(excess), "dense") / len(outside)
+        result[outside] += 0.1 * (high - low) * steps
+    return result
 
 
 def _remoteness(values: np.ndarray) -> np.ndarray:
