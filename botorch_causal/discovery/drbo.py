@@ -44,7 +44,7 @@ class DrBO(CausalEstimator):
         max_evals: Exactly how many DAGs Bayesian optimisation scores, if there are that many. By
             default it stops when it no longer improves.
         surrogate: "auto", "dropout", "paper-dropout", "gp", "sparse-gp", "direct-dropout",
-            "direct-gp", or `f(n_nodes, tau) -> Surrogate`.
+            "direct-gp", "anchored", "proxy-dropout", or `f(n_nodes, tau) -> Surrogate`.
         trainer: "continual", "full", or `f(surrogate, seed=...) -> ContinualTrainer`.
         generator: "auto", "trust-region", "draws", or `f(space, seed=...) -> CandidateGenerator`.
         acquisition: "thompson", "random", or `f(model, best_score, seed) -> AcquisitionFunction`.
@@ -167,7 +167,7 @@ class DrBO(CausalEstimator):
         elif score.costly or own_loop or not self.refine:
             from botorch_causal.discovery.stages.bayesian import BayesianOptimization
 
-            stages.append(BayesianOptimization(**loop, device=self.device))
+            stages.append(BayesianOptimization(**loop, proxy=self.proxy, device=self.device))
             if self.refine:
                 stages.append(Refinement())
         if self.refine and not score.costly:
