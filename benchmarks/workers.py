@@ -1,58 +1,76 @@
-"""What a second worker gains under a costly score: `python -m benchmarks.workers`."""
+"""What many workers gain on fits that sleep for 0.2 to 2 seconds, on processes and on Dask."""
 
-import argparse
 import time
+import warnings
+from contextlib import ExitStack
 
 import numpy as np
-from scipy import linalg
-from scipy.spatial.distance import cdist
-from threadpoolctl import threadpool_limits
+from joblib import Parallel, delayed, parallel_config
 
-from botorch_causal import DrBO, OrderSearch
-from botorch_causal.datasets import random_dag, simulate_nonlinear
-
-
-def gp_evidence(X: np.ndarray, node: int, parents: list[int]) -> float:
-    """A user's own GP score: one factorisation a fit, on one core."""
-    X = (X - X.mean(axis=0)) / X.std(axis=0)
-    inputs, target, n = X[:, parents], X[:, node], len(X)
-    kernel = np.exp(-cdist(inputs, inputs, "sqeuclidean") / 8) + 0.2 * np.eye(n)
-    root = linalg.cholesky(kernel, lower=True)
-    whitened = linalg.solve_triangular(root, target, lower=True)
-    evidence = -n * np.log(whitened @ whitened / n) - 2 * np.log(root.diagonal()).sum()
-    return evidence - len(parents) * np.log(n)
+from benchmarks.accuracy.simulations import simulate
+from benchmarks.common import FIRST_SEED, parser, print_table, timed
+from benchmarks.fits import nearest_neighbours
+from botorch_causal import DrBO
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--smoke", action="store_true", help="a tiny run that measures nothing")
-    parser.add_argument("--nodes", type=int, default=7)
-    parser.add_argument("--rows", type=int, default=2200, help="sets the cost of a fit")
-    parser.add_argument("--seed", type=int, default=0)
-    options = parser.parse_args()
-    n_nodes, n_rows = (3, 60) if options.smoke else (options.nodes, options.rows)
-    dag = random_dag(n_nodes, 1, random_state=options.seed)
-    data = simulate_nonlinear(dag, n_rows, random_state=options.seed).data
+def delay(node: int, parents: list[int]) -> float:
+    return np.random.default_rng([node, len(parents), *parents]).uniform(0.2, 2)
 
-    started = time.perf_counter()
-    OrderSearch(gp_evidence, n_jobs=2).fit(data[:40])
-    start_up = time.perf_counter() - started
-    DrBO(gp_evidence, max_evals=6).fit(data[:40])
 
-    print("| estimator | local fits | ms a fit | one worker, s | two, s | gain | same result |")
-    print("|---|---|---|---|---|---|---|")
-    for kind in (DrBO, OrderSearch):
-        alone, shared = (kind(gp_evidence, n_jobs=n, random_state=options.seed) for n in (1, 2))
-        one, two = (each.fit(data).history_.seconds.iloc[-1] for each in (alone, shared))
-        same = alone.adjacency_matrix_.equals(shared.adjacency_matrix_)
-        print(
-            f"| {kind.__name__} | {alone.n_fits_} | {1000 * one / alone.n_fits_:.0f} | {one:.1f} "
-            f"| {two:.1f} | {one / two:.2f} | {'yes' if same else 'no'} |",
-            flush=True,
-        )
-    print(f"\nNot included: the first call, which starts the workers, took {start_up:.1f} s.")
+def slow(X: np.ndarray, node: int, parents: list[int]) -> float:
+    time.sleep(delay(node, parents))
+    return nearest_neighbours(X, node, parents)
+
+
+def main(argv: list[str] | None = None) -> None:
+    arguments = parser(__doc__, ["loky", "dask"])
+    arguments.add_argument("--workers", type=int, default=32)
+    arguments.add_argument("--seed", type=int, default=FIRST_SEED)
+    options = arguments.parse_args(argv)
+    warnings.simplefilter("ignore")
+    table, delays = simulate("joint", options.seed, 4 if options.smoke else 40, 300).data, []
+
+    def noting(X: np.ndarray, node: int, parents: list[int]) -> float:
+        delays.append(delay(node, parents))
+        return nearest_neighbours(X, node, parents)
+
+    # One worker would sleep for the sum of the delays, so that need not be waited for.
+    alone, seconds = timed(DrBO(noting, random_state=0).fit, table)
+    seconds += sum(delays)
+    print(f"One worker: {alone.n_fits_} fits in {seconds:.0f} s.")
+
+    def rows():
+        for backend in options.only:
+            with ExitStack() as stack:
+                if backend == "dask":
+                    from dask.distributed import Client
+
+                    threads = max(1, options.workers // 2)
+                    stack.enter_context(
+                        Client(n_workers=2, threads_per_worker=threads, dashboard_address=None)
+                    )
+                stack.enter_context(parallel_config(backend=backend, n_jobs=options.workers))
+                # Starting the workers, which import this module, is not timed.
+                Parallel()(
+                    delayed(slow)(table.to_numpy(), 0, []) for _ in range(4 * options.workers)
+                )
+                for repeatable in (True, False):
+                    shared, taken = timed(
+                        DrBO(slow, repeatable=repeatable, random_state=0).fit, table
+                    )
+                    yield {
+                        "backend": backend,
+                        "`repeatable`": repeatable,
+                        "fits": shared.n_fits_,
+                        "s": taken,
+                        "times faster": seconds / taken,
+                        "score against one worker": shared.best_score_ - alone.best_score_,
+                    }
+
+    print_table(f"{options.workers} workers", rows())
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        main()
+    from benchmarks.workers import main  # Workers must find `slow` under its module's name.
+
+    main()

@@ -1,28 +1,21 @@
-"""`DrBO` and `OrderSearch` beside FLOP, DAGMA, GES, BOSS and pgmpy.
+"""`DrBO` and `OrderSearch` beside FLOP, DAGMA, GES, BOSS and pgmpy."""
 
-The GP sets are downloaded, or read from the `archives` folder of `--data`.
-"""
-
-import os
 import warnings
 
 from benchmarks.common import (
     parser,
     print_table,
     public,
-    shuffled,
     simulated,
     standardised,
     with_hidden_factors,
 )
 from benchmarks.compare import peers
 from benchmarks.compare.cheap import compare
-from benchmarks.compare.costly import efficiency, times
 from benchmarks.compare.linear import race, seeds
 from benchmarks.compare.scale import first_use, scale
-from botorch_causal.datasets import fetch_gp_benchmark
 
-_PARTS = ["efficiency", "gp-time", "flop", "seeds", "peers", "scale", "first-use"]
+_PARTS = ["flop", "seeds", "peers", "scale", "first-use"]
 _SLOW = {"GES": peers.ges, "BOSS": peers.boss, "pgmpy": peers.pgmpy}
 
 
@@ -36,20 +29,6 @@ def tables(folder, n_sets):
         if "ER" not in name:
             return [standardised(public(folder, name, index)) for index in range(count)]
         return [standardised(each) for each in sets(name, count, variances="unequal", **how)]
-
-    def dense_gp():
-        return [shuffled(fetch_gp_benchmark(i), i) for i in [*range(1, 6), *range(16, 21)][:n_sets]]
-
-    def efficiency_rows():
-        yield from efficiency("gp_p10_e40", dense_gp(), n_seeds=2)
-        if folder:
-            sparse = [public(folder, f"gp_p10_e10/0{i}", i) for i in (1, 2, 3)]
-            yield from efficiency("gp_p10_e10", sparse, n_seeds=2)
-        yield from efficiency("10ER1", sets("10ER1", n_rows=400, nonlinear=True), n_seeds=1)
-        yield from efficiency("20ER2", sets("20ER2", n_rows=200, nonlinear=True), n_seeds=1)
-
-    def gp_time_rows():
-        yield from times("gp_p10_e40", dense_gp())
 
     def flop_rows():
         for name in ["30ER4", "50ER4", "100ER2", *(["ecoli70", "magic-niab"] if folder else [])]:
@@ -78,15 +57,13 @@ def tables(folder, n_sets):
             shuffles = [public(folder, name, index) for index in range(3)]
             yield from compare(f"`{name}`", shuffles, "discrete", {"pgmpy": peers.pgmpy})
 
-    rows = [efficiency_rows(), gp_time_rows(), flop_rows(), seed_rows(), peer_rows(), scale()]
+    rows = [flop_rows(), seed_rows(), peer_rows(), scale()]
     return dict(zip(_PARTS, [*rows, first_use(folder)], strict=True))
 
 
 def smoke_tables():
-    linear, curved = [simulated("4ER1", 0, 200)], [simulated("3ER1", 0, 60, nonlinear=True)]
+    linear = [simulated("4ER1", 0, 200)]
     return {
-        "efficiency": efficiency("3ER1", curved, n_seeds=1),
-        "gp-time": times("3ER1", curved),
         "flop": [race("4ER1", [with_hidden_factors(linear[0])])],
         "seeds": seeds(linear, n_seeds=2),
         "peers": compare("4ER1", linear, "linear", {"GES": peers.ges, "BOSS": peers.boss}),
@@ -97,8 +74,6 @@ def main(arguments: list[str] | None = None) -> None:
     options = parser(__doc__, _PARTS)
     options.add_argument("--sets", type=int, default=10, help="data sets of each kind")
     options = options.parse_args(arguments)
-    if options.data:
-        os.environ.setdefault("BOTORCH_CAUSAL_DATA", str(options.data / "archives"))
     parts = smoke_tables() if options.smoke else tables(options.data, options.sets)
     for title, rows in parts.items():
         if title in options.only:

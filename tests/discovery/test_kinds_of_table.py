@@ -163,10 +163,7 @@ def found(table):
     return set(names[edges.oriented]), set(map(frozenset, names))
 
 
-MISFIT = pytest.mark.xfail(reason="the ordered logit misfits counts, which turns arrows round")
-
-
-@pytest.mark.parametrize("make", [*KINDS, pytest.param(counts, marks=MISFIT)])
+@pytest.mark.parametrize("make", [*KINDS, counts])
 def test_the_true_pairs_are_joined_and_no_arrow_is_wrong(make):
     table, edges = make(np.random.default_rng(0))
     arrows, joined = found(table)
@@ -210,3 +207,20 @@ def test_units_and_the_order_of_columns_change_nothing(make):
 def test_noise_with_more_columns_than_rows_gives_few_edges():
     noise = np.random.default_rng(0).normal(size=(20, 50))
     assert len(DrBO(random_state=0).fit(noise).edges_) <= 5  # Of 1,225 pairs.
+
+
+@pytest.mark.parametrize("size", [2, 10])
+def test_many_small_groups_are_adjusted_for_in_every_kind_of_column(size):
+    rng = np.random.default_rng(0)
+    groups = np.arange(800) // size
+    a, b, c, d = 2 * rng.normal(size=groups[-1] + 1)[groups] + rng.normal(size=(4, 800))
+    table = pd.DataFrame({"a": a, "b": a + b, "yes": c > 0, "label": np.where(d > 0, "y", "n")})
+    edges = DrBO(random_state=0).fit(table, groups=groups).edges_
+    assert [(sorted(e[:2]), e[2]) for e in edges.itertuples(index=False)] == [(["a", "b"], False)]
+
+
+def test_labels_with_few_rows_each_make_no_edges():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(60, 2)).cumsum(axis=1), columns=["a", "b"])
+    table["label"] = [f"l{code}" for code in rng.integers(25, size=60)]
+    assert found(table) == (set(), {frozenset("ab")})

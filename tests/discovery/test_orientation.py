@@ -32,7 +32,14 @@ def test_a_linear_gaussian_chain_stays_open(scoring, weight):
 
 @pytest.mark.parametrize(
     ("scoring", "weight", "n"),
-    [("auto", 1, 300), ("auto", 2, 1000), ("gp", 2, 1000), ("gp", 3, 300), ("gp", 8, 300)],
+    [
+        ("auto", 1, 300),
+        ("auto", 2, 1000),
+        ("auto", 3, 300),
+        ("gp", 2, 1000),
+        ("gp", 3, 300),
+        ("gp", 8, 300),
+    ],
 )
 def test_one_curved_edge_does_not_orient_or_add_to_the_linear_ones(scoring, weight, n):
     data = chain(lambda x: weight * x, n=n)

@@ -41,7 +41,7 @@ PROXIES = {
 def started(seed, proxy="good", constraints=FREE):
     score, pool = LinearBIC().fit(table(seed)), FamilyPool(PROXIES[proxy](seed), constraints)
     *_, found = pool.explore(topological_order(constraints.required), np.random.default_rng(seed))
-    return score, GuidedLoop(score, pool, [pool.dag(found)], seed)
+    return score, GuidedLoop(score, pool, [found], seed)
 
 
 def finish(score, loop):
@@ -57,7 +57,7 @@ def finish(score, loop):
 def test_the_pool_reaches_the_optimum_of_its_proxy(seed):
     pool = FamilyPool(proxy := LinearBIC().fit(table(seed)), FREE)
     *_, found = pool.explore(np.arange(D), np.random.default_rng(0))
-    assert proxy(pool.dag(found)) == pytest.approx(proxy(exact_optimum(proxy)))
+    assert proxy(found) == pytest.approx(proxy(exact_optimum(proxy)))
 
 
 @pytest.mark.parametrize("proxy", PROXIES)

@@ -31,9 +31,11 @@ class NumberTarget:
 
     def __init__(self, column: Column) -> None:
         # A rank stands for an interval. Without that, equal ranks would make an exact fit.
-        within = np.random.default_rng(0).uniform(0.2, 0.8, column.n_rows)
-        scores = ndtri((np.argsort(column.by_level) + within) / column.n_rows)
-        self._forms = np.stack([(scores - scores.mean()) / scores.std(), column.untied])
+        n, shifts = column.n_rows, np.random.default_rng(0).uniform(0, 0.3, column.n_rows)
+        scores = ndtri((np.arange(n) + 0.5 + shifts - shifts[::-1]) / n)[
+            np.argsort(column.by_level)
+        ]
+        self._forms = np.stack([scores / scores.std(), column.untied])
         self._marginal = log_likelihood(column.untied)
         # Across many orders of magnitude, the bulk is a single point on the scale of the values.
         self._has_scale = np.ptp(np.quantile(column.untied, [0.25, 0.75])) > 1e-2

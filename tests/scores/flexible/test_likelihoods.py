@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 from scipy.spatial.distance import cdist
-from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
+from scipy.special import expit, ndtr
+from sklearn.linear_model import LogisticRegression, PoissonRegressor
 from sklearn.metrics import log_loss
 
-from botorch_causal.scores.flexible import kernel, levels, shape
+from botorch_causal.scores.flexible import kernel, likelihoods, shape
 from botorch_causal.scores.flexible.terms import evidence
 
 
@@ -22,16 +22,35 @@ def rated(seed, n_levels, n=300):
 
 
 @pytest.mark.parametrize("n_levels", [2, 3, 7])
-def test_the_ordered_logit_reaches_the_maximum_of_the_textbook_likelihood(n_levels):
+@pytest.mark.parametrize("link", [expit, ndtr])
+def test_the_ordered_models_reach_the_maximum_of_the_textbook_likelihood(n_levels, link):
     features, codes, repeats = rated(n_levels, n_levels)
 
     def loss(point):
         cuts = np.r_[-np.inf, np.cumsum([point[2], *np.exp(point[3:])]), np.inf]
         shift = point[:2] @ features
-        return -repeats @ np.log(expit(cuts[codes + 1] - shift) - expit(cuts[codes] - shift))
+        return -repeats @ np.log(link(cuts[codes + 1] - shift) - link(cuts[codes] - shift) + 1e-300)
 
     expected = -optimize.minimize(loss, np.zeros(n_levels + 1)).fun
-    assert levels._ordered_logit(features, codes, repeats) == pytest.approx(expected, abs=0.1)
+    value = likelihoods.cumulative(features, codes, repeats, normal=link is ndtr)
+    assert value == pytest.approx(expected, abs=0.1)
+
+
+def test_the_poisson_model_agrees_with_scikit_learn():
+    features, counts, repeats = rated(0, 9)
+    means = PoissonRegressor(alpha=0).fit(features.T, counts, repeats).predict(features.T)
+    expected = repeats @ stats.poisson.logpmf(counts, means)
+    assert likelihoods.poisson(features, counts, repeats) == pytest.approx(expected, abs=0.1)
+
+
+def test_a_hurdle_on_three_levels_is_two_logistic_regressions():
+    features, codes, repeats = rated(0, 3)
+    expected = 0
+    for rows, outcome in ((codes >= 0, codes > 0), (codes > 0, codes > 1)):
+        X, y, weights = features.T[rows], outcome[rows], repeats[rows]
+        chances = LogisticRegression(C=1e6).fit(X, y, weights).predict_proba(X)
+        expected -= log_loss(y, chances, normalize=False, sample_weight=weights)
+    assert likelihoods.hurdle(features, codes, repeats) == pytest.approx(expected, abs=0.2)
 
 
 @pytest.mark.parametrize("n_levels", [2, 3, 7])
@@ -39,10 +58,10 @@ def test_the_multinomial_logit_agrees_with_scikit_learn(n_levels):
     features, codes, repeats = rated(n_levels, n_levels)
     model = LogisticRegression(C=1e6, tol=1e-8, max_iter=500).fit(features.T, codes, repeats)
     loss = log_loss(codes, model.predict_proba(features.T), normalize=False, sample_weight=repeats)
-    assert levels._multinomial(features, codes, repeats) == pytest.approx(-loss, abs=0.3)
+    assert likelihoods.multinomial(features, codes, repeats) == pytest.approx(-loss, abs=0.3)
 
 
-@pytest.mark.parametrize("fit", [levels._ordered_logit, levels._multinomial])
+@pytest.mark.parametrize("fit", [likelihoods.cumulative, likelihoods.multinomial])
 def test_levels_that_can_be_told_apart_without_error_have_a_finite_likelihood(fit):
     codes = np.arange(300) // 100
     value = fit(stats.zscore(codes)[None], codes, np.ones(300))
