@@ -71,7 +71,7 @@ def _sheet(path: Path, content: bytes, wanted: str | None) -> pd.DataFrame:
     titles = [t for t, height in heights.items() if (t == wanted if wanted else height >= enough)]
     if len(titles) != 1:
         raise ValueError(f"{path} has the sheets {listing(map(repr, sheets))}. Pass --sheet.")
-    grid = sheets[titles[0]].fillna("").rename(lambda row: row + 1)
+    grid = sheets[titles[0]].mask(pd.isna, "").rename(lambda row: row + 1)
     # Unlike `map`, this keeps the name 1990 from turning into 1990.0 above a column of floats.
     return np.frompyfunc(lambda c: c.strip(SPACES) if isinstance(c, str) else c, 1, 1)(grid)
 
