@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 from botorch.acquisition import AcquisitionFunction
-from scipy.sparse.csgraph import shortest_path
 from torch import Tensor
 
 from botorch_causal.data import Constraints
@@ -89,8 +88,7 @@ class EdgeMoves(CandidateGenerator):
 
 def _neighbours(dag: np.ndarray, constraints: Constraints) -> np.ndarray:
     """The `m x d x d` legal DAGs that differ from `dag` by one added, removed or reversed edge."""
-    reaches = np.isfinite(shortest_path(dag, unweighted=True))
-    np.fill_diagonal(reaches, False)
+    reaches = dag @ np.linalg.matrix_power(dag | np.eye(len(dag), dtype=bool), len(dag))
     # Setting i -> j, and clearing j -> i, makes a cycle if j reaches i through another node.
     sources, targets = np.nonzero(dag | (constraints.allowed & ~(dag @ reaches).T))
     near, each = np.repeat(dag[None], len(sources), axis=0), np.arange(len(sources))

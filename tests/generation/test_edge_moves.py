@@ -17,8 +17,11 @@ class Recorded(RandomAcquisition):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_a_move_rates_every_legal_neighbour_and_no_other_graph(seed):
-    space, ledger = SearchSpace(6, None, random_constraints(6, seed)), Ledger()
-    start = space.decode(space.sample(1, seed))
+    space, ledger = (
+        SearchSpace(6, None, random_constraints(6, seed) if seed % 2 else None),
+        Ledger(),
+    )
+    start = space.decode(space.sample(1, seed) + 0.3)  # Dense, and laid out by columns.
     ledger.record(start, torch.zeros(1))
     acquisition, expected = Recorded(DirectGP(6), seed=0), set()
     EdgeMoves(space, max_moves=1).generate(acquisition, 1, ledger)
