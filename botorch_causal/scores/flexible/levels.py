@@ -10,7 +10,7 @@ from scipy.special import xlogy
 
 from botorch_causal.scores.flexible.column import FEW_LEVELS, Column
 from botorch_causal.scores.flexible.likelihoods import cumulative, hurdle, multinomial, poisson
-from botorch_causal.scores.flexible.terms import LINE, Choice, Terms
+from botorch_causal.scores.flexible.terms import BLOCK_PRICE, LINE, Choice, Terms
 from botorch_causal.scores.gram import standardise
 
 CELL_PRICE = 0.7
@@ -48,8 +48,9 @@ class LevelTarget:
                 models.append(_Model(poisson, values[column.codes], max(free, alone)))
             self._classes.append((column.normal_scores[None], models))
         if not column.wide and (not column.ordered or 2 < column.n_levels <= FEW_LEVELS):
+            toll = BLOCK_PRICE * column.ordered  # Numbers must earn a model that ignores order.
             contrasts = Column(codes, ordered=False).features
-            self._classes.append((contrasts, [_Model(multinomial, codes, marginal)]))
+            self._classes.append((contrasts, [_Model(multinomial, codes, marginal + toll)]))
         elif column.piled and len(counts) > 2:
             left, scores = codes > 0, column.normal_scores
             parts = standardise(np.column_stack([left, left * (scores - scores[left].mean())])).T
