@@ -12,7 +12,7 @@ from botorch_causal.scores.families import of_graphs
 from botorch_causal.search.anchors import AnchoredRegression
 from botorch_causal.search.listed import Found, ListedSearch
 
-_WIDTHS = (1.0, 2.0, 3.0)
+_WIDTHS = (1.0, 2.0)
 _N_PROBES = 6
 
 
@@ -20,9 +20,9 @@ class GuidedLoop:
     """Asks for the families that could plausibly improve the graph, until there are none.
 
     A fitted family counts at its value, a pending one at the surrogate's mean, and any other at
-    the mean plus one, two and at last three deviations. The loop asks for the unfitted families
-    of the DAG that is best by those counts. It also stops once many fits in a row have gained
-    nothing: the more of them, the less the proxy explains.
+    the mean plus one deviation, and then two. The loop asks for the unfitted families of the DAG
+    that is best by those counts. It also stops when the score's `patience` runs out, which lasts
+    longer the less the proxy explains.
 
     Args:
         score: Gives the penalty. It must be a sum over nodes, and need not hold any data.
@@ -75,7 +75,10 @@ class GuidedLoop:
         if not self._refresh():
             return self._asked(self._first)
         d, doubt = self.score.n_nodes, 1 - self.surrogate.skill
-        if self._n_told - self._n_told_at_gain <= 20 + 4 * d + 10 * (d * doubt) ** 2:
+        if (
+            self._n_told - self._n_told_at_gain
+            <= self.score.patience * (d + 4) + 10 * (d * doubt) ** 2
+        ):
             for self._level in range(self._level, len(_WIDTHS)):  # noqa: B020
                 search = self._optimistic(_WIDTHS[self._level], self._values_of(self.pending))
                 for patience in (0, thorough(d) if _WIDTHS[self._level] == _WIDTHS[-1] else d):

@@ -49,6 +49,7 @@ class Score(BaseEstimator, ABC):
             given a table that is centred within groups.
         n_opinions: How many further numbers one fit gives, such as the family's value under
             simpler models. They are kept in `store.opinions`.
+        patience: About how many fits a node may gain nothing before a guided search gives up.
         table: The data, after `fit`.
         penalty: The exact cost of parent sets, after `fit`.
         max_parents: The most parents that the rows can support, after `fit`.
@@ -72,6 +73,7 @@ class Score(BaseEstimator, ABC):
     order_free: bool = False
     models_groups: bool = False
     n_opinions: int = 0
+    patience: float = math.inf
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)

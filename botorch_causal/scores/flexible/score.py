@@ -37,7 +37,7 @@ class FlexibleBIC(Score):
     """
 
     costly = order_free = models_groups = True
-    n_opinions = 3
+    n_opinions, patience = 3, 5
 
     def __init__(self, discount: float = 1.0) -> None:
         self.discount = discount
