@@ -76,7 +76,7 @@ def long_run(n_evals: int) -> int:
 
 
 def history() -> Iterator[dict]:
-    # A small pool repeats fewer families, so this stores as many as 50,000 evaluations do.
+    # A small pool repeats fewer families, so this stores about as many as the paper's run.
     n_fits, peak = in_new_process(long_run, 18_000)
     yield {"evaluations": 18_000, "fits": n_fits, "peak memory, GB": peak}
 
