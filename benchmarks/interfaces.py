@@ -16,6 +16,7 @@ from botorch_causal.scores import NAMED
 
 _SIZES = {"small": (8, 500), "large": (30, 10_000)}
 _COSTLY_SIZES = {
+    "flexible": {"small": (8, 500), "large": (20, 5000)},
     "gp": {"small": (6, 500), "large": (5, 5000)},
     "gp-paper": {"small": (5, 300)},
     "logistic": {"small": (8, 500), "large": (20, 5000)},

@@ -38,8 +38,8 @@ def tables(folder, n_sets):
         # FLOP is given several times our seconds, so there is room for few of the hard tables.
         yield race("30ER8", unequal("30ER8", 3))
         yield race("30ER8, standardised as made", unequal("30ER8", 3, standardise=True))
-        for name, count in (("20ER1", 3), ("100ER1", 2)):
-            confounded = map(with_hidden_factors, unequal(name, count, standardise=True))
+        for name in ("20ER1", "100ER1"):
+            confounded = map(with_hidden_factors, unequal(name, 1, standardise=True))
             yield race(f"{name}, 5 hidden factors", list(confounded))
 
     def seed_rows():

@@ -1,4 +1,8 @@
-"""Where the boxes and edges of a layered drawing go. Lengths are in points; y grows downwards."""
+"""Where the boxes and edges of a layered drawing go. Lengths are in points; y grows downwards.
+
+networkx's layered layout ignores the boxes' sizes and does not reduce crossings. Graphviz draws as
+well as this, but would add about 100 MB of native libraries to every install.
+"""
 
 from dataclasses import dataclass
 from itertools import pairwise
