@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-SCORINGS = ["auto", "linear", "linear-ev", "gp", "gp-paper", "basis", "bge", "logistic"]
+SCORINGS = ["auto", "flexible", "linear", "linear-ev", "gp", "gp-paper", "basis", "bge", "logistic"]
 SCORINGS += ["discrete", "bdeu", "mixed"]
 
 

@@ -41,12 +41,12 @@ class CausalEstimator(BaseEstimator, ABC):
             "intervention", "collider", "mechanism", "implied", or "" where it is open).
         best_score_: The score of `causal_graph_`. After a run that was cut short, this and
             `score_gain` are NaN where they would need more costly fits.
-        n_evals_: DAGs scored by Bayesian optimisation.
+        n_evals_: DAGs that Bayesian optimisation proposed.
         n_fits_: Local values computed in all stages. The compiled linear search counts repeats.
         history_: A row for each step: `stage`, `n_evals`, `n_fits`, `seconds`, `best_score`.
         stopped_by_: "converged", "max_evals", "exhausted", "time_limit" or "interrupt".
         scoring_: The score that was used, with its settings.
-        scoring_reason_: What `scoring="auto"` chose and why.
+        scoring_reason_: What `scoring="auto"` stood for.
         n_dropped_: Rows left out by `missing="drop"`.
     """
 
