@@ -72,6 +72,23 @@ def announcing(say: Callable[[str], object]) -> Iterator[None]:
             _WATCH.audience.remove(say)
 
 
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Within this block Ctrl-C is a `KeyboardInterrupt`, also as compiled code returns an array.
+
+    numba runs a little Python there, and wraps whatever that raises in a `SystemError`.
+    """
+    try:
+        yield
+    except SystemError as error:
+        cause: BaseException | None = error
+        while isinstance(cause, SystemError):
+            cause = cause.__cause__
+        if isinstance(cause, KeyboardInterrupt):
+            raise cause from None
+        raise
+
+
 class _Watch(event.Listener):
     """Times and announces each compilation, and keeps Ctrl-C from getting lost in it.
 

@@ -5,7 +5,7 @@ import time
 import pytest
 from numba.core import caching, event
 
-from botorch_causal.compiled import NOTICE, announcing, clock, jit
+from botorch_causal.compiled import NOTICE, announcing, clock, interruptible, jit
 
 
 def fresh(module="botorch_causal.example"):
@@ -75,3 +75,11 @@ def test_ctrl_c_while_compiling_is_raised_and_the_function_still_works():
         double(1)
     assert signal.getsignal(signal.SIGINT) is handler
     assert double(1) == 2
+
+
+@pytest.mark.parametrize("cause", [KeyboardInterrupt, ValueError])
+def test_only_an_interrupt_is_taken_out_of_numbas_wrapping(cause):
+    inner = SystemError()
+    inner.__cause__ = cause()
+    with pytest.raises(cause if cause is KeyboardInterrupt else SystemError), interruptible():
+        raise SystemError from inner

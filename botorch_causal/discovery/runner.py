@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import closing
 
-from botorch_causal.compiled import clock
+from botorch_causal.compiled import clock, interruptible
 from botorch_causal.deadline import OutOfTime
 from botorch_causal.discovery.problem import Problem
 from botorch_causal.discovery.progress import Progress, score_text
@@ -50,6 +50,7 @@ def run_stages(
     def show() -> None:
         progress.show(lambda: f"{evaluator.n_fits:,} fits, best score {score_text(result.score)}")
 
+    @interruptible()
     def run(stage: Stage) -> None:
         evals_before = result.n_evals
         for step in stage.run(problem, evaluator, result):

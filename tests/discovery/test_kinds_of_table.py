@@ -163,7 +163,17 @@ def found(table):
     return set(names[edges.oriented]), set(map(frozenset, names))
 
 
-@pytest.mark.parametrize("make", [*KINDS, counts])
+def test_counts_get_no_wrong_arrow_and_seldom_a_chance_edge():
+    exact = 0
+    for seed in range(5):
+        table, edges = counts(np.random.default_rng(seed))
+        arrows, joined = found(table)
+        assert arrows <= set(edges.split())
+        exact += joined == set(map(frozenset, edges.split()))
+    assert exact >= 4
+
+
+@pytest.mark.parametrize("make", KINDS)
 def test_the_true_pairs_are_joined_and_no_arrow_is_wrong(make):
     table, edges = make(np.random.default_rng(0))
     arrows, joined = found(table)

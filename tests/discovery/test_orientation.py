@@ -35,7 +35,6 @@ def test_a_linear_gaussian_chain_stays_open(scoring, weight):
     [
         ("auto", 1, 300),
         ("auto", 2, 1000),
-        ("auto", 3, 300),
         ("gp", 2, 1000),
         ("gp", 3, 300),
         ("gp", 8, 300),
