@@ -61,6 +61,7 @@ class GuidedLoop:
         self._known, self._score_at_gain = np.zeros(0), -np.inf
         self._additions: dict[int, tuple[Family, np.ndarray]] = {}
         self._challenged: set[tuple[int, int]] = set()
+        self._beaten = np.zeros_like(starts[0], dtype=bool)  # Edges whose rivals need no more fits.
         self._n_told = self._n_told_at_gain = self._n_told_at_refresh = self._level = 0
         first = list(of_graphs(np.stack(starts)))
         # The surrogate must see what a parent is worth that the proxy passed over.
@@ -101,9 +102,11 @@ class GuidedLoop:
             return self._asked(self._first)
         assert self.best is not None
         search, rows = self._optimistic(0, self._values_of(self.pending)), set()
-        for edge, rival in search.rivals(self._found.order, self.best):
+        for edge, rival in search.rivals(self._found.order, self.best & ~self._beaten):
+            unfitted = rival.rows[np.isnan(self._known[rival.rows])]
             if edge not in self._challenged or rival.total > self.best_score - margin:
-                rows.update(rival.rows[np.isnan(self._known[rival.rows])].tolist())
+                rows.update(unfitted.tolist())
+            self._beaten[edge] = rows.isdisjoint(unfitted.tolist())
             self._challenged.add(edge)
         return self._asked(self.pool.store.families(np.array(sorted(rows), dtype=int)))
 
@@ -166,7 +169,7 @@ class GuidedLoop:
         tries = (search.improve(order, 20 + d, self._seed()) for order in self._orders)
         order, chosen, total = max(tries, key=lambda found: found.total)
         if total > self._score_at_gain + self.surrogate.scale or self.best is None:
-            self._score_at_gain = total
+            self._score_at_gain, self._beaten[:] = total, False
             self._n_told_at_gain, self._level = self._n_told, 0
         self._found, self._orders = Found(order, rows[chosen], total), [order]
         self.best, self.best_score = families[chosen].masks(d).T, total

@@ -74,7 +74,7 @@ class FamilyPool:
         return found
 
     def explore(self, order: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
-        """Maximise the proxy, starting from an order, and yield the best DAG after each round.
+        """Maximise the proxy from an order and the pool, and yield the best DAG after each round.
 
         A family is within reach if moving one node in the order would bring it into the DAG. A
         round searches the promising relatives of those that are, and all that ever were. The
@@ -83,7 +83,7 @@ class FamilyPool:
         proxy, d = self.proxy, len(order)
         seen = FamilyPool(proxy, self.constraints)
         relatives: dict[int, np.ndarray] = {}
-        reach, record = list(range(d)), -np.inf
+        reach, record = seen.admit(self.families).tolist(), -np.inf
         for patience, n_rounds in ((0, _ROUNDS), (d, _ROUNDS), (thorough(d), _ROUNDS // 4)):
             for _ in range(n_rounds):
                 new = [row for row in reach if row not in relatives]

@@ -155,12 +155,13 @@ class Score(BaseEstimator, ABC):
         """What reversing an edge must lose for it to count as oriented, unless DAGs tie."""
         return 3 * float(np.log(self.table.n_rows))
 
-    def settles(self, source: int, target: int, compelled: bool, margins: np.ndarray) -> bool:
+    def settles(self, source: int, target: int, ground: str, margins: np.ndarray) -> bool:
         """For a score with opinions: whether there is enough evidence for an arrow.
 
         Args:
             source, target: The arrow's ends.
-            compelled: Whether all Markov-equivalent DAGs have it, given the interventions.
+            ground: What it would rest on: "collider", "intervention", "knowledge" if it follows
+                from what the user gave, "implied" if from colliders, or else "mechanism".
             margins: What the best graph with the arrow reversed loses under the score itself,
                 and under each of its opinions.
         """

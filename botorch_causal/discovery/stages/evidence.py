@@ -41,18 +41,20 @@ class Evidence(Stage):
         dag, d = result.dag, len(result.dag)
         given, allowed = given_directions(problem, dag), problem.constraints.allowed
         compelled = dag & ~cpdag(dag, marked(given, d)).T
+        reasons = dict.fromkeys(edges_of(dag), "mechanism")
+        reasons |= dict.fromkeys(edges_of(compelled), "implied")
+        reasons |= dict.fromkeys(edges_of(colliders(dag)), "collider") | given
         settled = {edge for edge in given if given[edge] == "knowledge" or not allowed[edge[::-1]]}
         if self.guide.challenged:
             margins, settles = self._margins(problem, evaluator, dag), problem.score.settles
+            grounds = reasons | dict.fromkeys(edges_of(compelled & cpdag(dag).T), "knowledge")
             # Only an edge that the required ones force has no rival.
             settled |= {
                 edge
-                for edge in edges_of(dag)
-                if edge not in margins or settles(*edge, compelled[edge], margins[edge])
+                for edge, ground in grounds.items()
+                if edge not in margins or settles(*edge, ground, margins[edge])
             }
-        reasons = dict.fromkeys(edges_of(compelled), "implied")
-        reasons |= dict.fromkeys(edges_of(colliders(dag)), "collider") | given
-        result.oriented_by = {edge: reasons.get(edge, "mechanism") for edge in sorted(settled)}
+        result.oriented_by = {edge: reasons[edge] for edge in sorted(settled)}
         yield Step(dag, result.score)
 
     def _margins(

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from botorch_causal.deadline import check_deadline
 from botorch_causal.discovery.problem import Problem
 from botorch_causal.discovery.result import Result, Step
 from botorch_causal.discovery.stages.base import Stage
@@ -15,6 +16,8 @@ from botorch_causal.graphs import topological_order
 from botorch_causal.optim.guided import GuidedLoop
 from botorch_causal.optim.pool import FamilyPool
 from botorch_causal.scores import Family, ProxyBIC, resolve
+from botorch_causal.scores.families import of_graphs
+from botorch_causal.search import OrderOptimizer
 from botorch_causal.search.starts import from_order
 
 _MOST_CHALLENGES = 4
@@ -69,14 +72,27 @@ class ProxySearch(Stage):
 
     def run(self, problem: Problem, evaluator: Evaluator, result: Result) -> Iterator[Step]:
         pool, rng = self.guide.new_pool(problem), np.random.default_rng(problem.seed)
-        order = from_order(rng.permutation(problem.score.n_nodes), problem.constraints).order
-        starts, plainer = list(problem.starts), pool.proxy.simpler()
-        for each in [FamilyPool(plainer, problem.constraints), pool] if plainer else [pool]:
-            for dag in each.explore(order, rng):
+        constraints, plainer = problem.constraints, pool.proxy.simpler()
+        order = from_order(rng.permutation(problem.score.n_nodes), constraints).order
+        starts = list(problem.starts)
+
+        def follow(dags: Iterator[np.ndarray]) -> np.ndarray:
+            for dag in dags:
                 if not problem.starts:
                     result.dag = dag  # The answer if the run is cut short before any fit.
+                check_deadline()
             starts.append(dag)
-            order = topological_order(dag)
+            pool.admit(of_graphs(dag))
+            return topological_order(dag)
+
+        if plainer and plainer.linear:
+            search = OrderOptimizer(
+                plainer, constraints, n_threads=evaluator.n_threads, seed=problem.seed
+            )
+            order = follow(found.adjacency for found in search.steps())
+        elif plainer:
+            order = follow(FamilyPool(plainer, constraints).explore(order, rng))
+        follow(pool.explore(order, rng))
         self.guide.loop = GuidedLoop(problem.score, pool, starts, problem.seed)
         yield Step(result.dag, result.score)
 

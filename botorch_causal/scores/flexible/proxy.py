@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -17,11 +18,13 @@ from botorch_causal.scores.flexible.screening import PAIRS_A_NODE, joint_pairs, 
 from botorch_causal.scores.flexible.tables import Tables
 from botorch_causal.scores.flexible.terms import BLOCK_PRICE
 from botorch_causal.scores.gram import factorise, standardise
+from botorch_causal.scores.linear import LinearBIC
 from botorch_causal.scores.penalty import Penalty
 from botorch_causal.scores.store import FamilyStore
 
 _MOST_FEATURES = 6000  # A Gram matrix of 0.3 GB.
 _MOST_CELLS = 100_000_000
+_LEAST_FOR_LINEAR_SEARCH = 16  # Fewer columns are not worth the wait for its compilation.
 
 
 class ProxyBIC(Score):
@@ -52,6 +55,10 @@ class ProxyBIC(Score):
         self.widths = np.array([len(block) for block in blocks])
         self.offsets = np.cumsum(self.widths) - self.widths
         self.lines = np.where(~table.labelled | table.ordered, 1, self.widths)
+        self._line_table = None
+        if d >= _LEAST_FOR_LINEAR_SEARCH and (self.lines == 1).all():
+            lines = np.column_stack([block[0] for block in blocks]).astype(float)
+            self._line_table = replace(table.subset(rows), values=lines, labelled=np.zeros(d, bool))
         features = self._screened(np.vstack(blocks))
 
         if columns.groups_are_small:
@@ -101,6 +108,11 @@ class ProxyBIC(Score):
 
     def simpler(self) -> Score:
         """Straight lines alone. Where noise is not Gaussian, curves favour wrong directions."""
+        # Only the linear order search is sure to untangle a large, dense graph.
+        return self.straight() if self._line_table is None else LinearBIC().fit(self._line_table)
+
+    def straight(self) -> Score:
+        """This score without its curves, products and bonuses."""
         straight = copy(self)
         straight.widths, straight.bonus = self.lines, np.zeros_like(self.bonus)
         straight.pairs, straight.store = np.full_like(self.pairs, -1), FamilyStore(self.n_nodes)
@@ -138,7 +150,7 @@ def _features(columns: Columns, d: int) -> list[np.ndarray]:
 
 
 def _straighter_as_given(columns: Columns, d: int) -> np.ndarray:
-    """Whether each column's values, rather than its normal scores, best follow another column."""
+    """Whether each column's values follow other columns about as well as its normal scores do."""
     forms = np.empty((2, d, len(columns.row_sets[-1])), dtype=np.float32)
     for index in range(d):
         column = columns.column(-1, index)
@@ -149,7 +161,7 @@ def _straighter_as_given(columns: Columns, d: int) -> np.ndarray:
         np.fill_diagonal(strength, 0)
         closest.append(np.square(np.partition(strength, -min(d, 3))[:, -3:]).sum(axis=1))
     # A few far values would decide a regression on the values.
-    return (closest[0] > closest[1]) & (np.mean(np.square(np.square(forms[0])), axis=1) < 30)
+    return (1.02 * closest[0] > closest[1]) & (np.mean(np.square(np.square(forms[0])), axis=1) < 30)
 
 
 def _orthonormal(features: np.ndarray) -> np.ndarray:

@@ -49,7 +49,7 @@ class FlexibleBIC(Score):
         if self.columns.groups_are_small:
             # Only a regression's mean can be freed of that many offsets, so the rest is given up.
             curved = ProxyBIC().fit(table)
-            self.within_groups = [curved, *3 * [curved.simpler()]]
+            self.within_groups = [curved, *3 * [curved.straight()]]
         return Penalty.per_edge(np.full(table.n_columns, self.discount * self.columns.edge_price))
 
     def _compute(self, families: Sequence[Family]) -> np.ndarray:
@@ -71,23 +71,23 @@ class FlexibleBIC(Score):
     def _column(self, node: int) -> Column:
         return self.columns.column(self.columns.row_set_of[node], node)
 
-    def settles(self, source: int, target: int, compelled: bool, margins: np.ndarray) -> bool:
+    def settles(self, source: int, target: int, ground: str, margins: np.ndarray) -> bool:
         """Whether there is enough evidence for an arrow.
 
-        A flexible model also gains from a direction in which it misfits less, so its margin
-        needs support. Straight lines in normal scores can give that. For a continuous target so
-        can the models of its values and of its ranks, if both agree, or if neither disagrees
-        with a margin that is too wide for misfit to be its usual cause. Two discrete columns have
-        no such second model, so only colliders, interventions and knowledge orient their edge.
+        A flexible model also gains from a direction in which it misfits less, so its margin needs
+        support. For an arrow that the graph's structure gives, straight lines in normal scores
+        must agree. For one that rests on a mechanism, the target must be continuous, and the
+        models of its values and of its ranks must both agree, or neither disagree with a margin
+        that is too wide for misfit to be its usual cause.
         """
-        cause, effect = self._column(source), self._column(target)
-        if cause.wide:  # Few models can have it as their target, so it always wins.
+        if self._column(source).wide:  # Few models can have it as their target, so it always wins.
             return False
-        n = max(self.table.n_rows, 100)
+        n, continuous = max(self.table.n_rows, 100), not self._column(target).discrete
         overall, straight, *scales = margins / np.log(n)
-        if compelled and min(overall, straight) > 1:
+        # On real tables, arrows into discrete columns that only follow from others are often wrong.
+        structural = ground != "mechanism" and (continuous or ground != "implied")
+        if structural and min(overall, straight) > 1:
             return True
-        if overall <= 3 or (cause.discrete and effect.discrete) or self.within_groups:
-            return False
         wide_margin = margins[0] > 3 * np.sqrt(n) and min(scales) > -1
-        return bool(straight > 1 or (not effect.discrete and (min(scales) > 3 or wide_margin)))
+        supported = min(overall, *scales) > 3 or wide_margin
+        return bool(supported and continuous and not self.within_groups)
