@@ -84,9 +84,9 @@ class FlexibleBIC(Score):
             return False
         n, continuous = max(self.table.n_rows, 100), not self._column(target).discrete
         overall, straight, *scales = margins / np.log(n)
-        # On real tables, arrows into discrete columns that only follow from others are often wrong.
-        structural = ground != "mechanism" and (continuous or ground != "implied")
-        if structural and min(overall, straight) > 1:
+        # On real tables the structure's arrows into discrete columns are the most often wrong.
+        least = 1 if continuous else {"collider": 2, "implied": np.inf}.get(ground, 1)
+        if ground != "mechanism" and min(overall, straight) > least:
             return True
         wide_margin = margins[0] > 3 * np.sqrt(n) and min(scales) > -1
         supported = min(overall, *scales) > 3 or wide_margin
