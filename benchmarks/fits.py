@@ -103,7 +103,7 @@ def main(argv: list[str] | None = None) -> None:
     arguments.add_argument("--ablate", action="store_true", help="also try the parts alone")
     options = arguments.parse_args(argv)
     warnings.simplefilter("ignore")
-    DrBO(nearest_neighbours).fit(simulate("curved", 0, 4, 100).data)  # Compiling is not timed.
+    compare(simulate("curved", 0, 4, 100).data, SCORES["kernel"], False)  # Compiling is not timed.
     rows = (
         {"data": name, "score": score} | compare(table, SCORES[score], options.ablate)
         for size in (["4"] if options.smoke else options.only)

@@ -12,7 +12,6 @@ from botorch_causal.scores.families import of_graphs
 from botorch_causal.search.anchors import AnchoredRegression
 from botorch_causal.search.listed import Found, ListedSearch
 
-_WIDTHS = (1.0, 2.0)
 _N_PROBES = 6
 
 
@@ -20,9 +19,9 @@ class GuidedLoop:
     """Asks for the families that could plausibly improve the graph, until there are none.
 
     A fitted family counts at its value, a pending one at the surrogate's mean, and any other at
-    the mean plus one deviation, and then two. The loop asks for the unfitted families of the DAG
-    that is best by those counts. It also stops when the score's `patience` runs out, which lasts
-    longer the less the proxy explains.
+    the mean plus one deviation, and then two to four. The loop asks for the unfitted families of
+    the DAG that is best by those counts. It also stops when the score's `patience` runs out. The
+    less the proxy explains, the wider the bound and the longer that patience.
 
     Args:
         score: Gives the penalty. It must be a sum over nodes, and need not hold any data.
@@ -80,9 +79,9 @@ class GuidedLoop:
             self._n_told - self._n_told_at_gain
             <= self.score.patience * (d + 4) + 10 * (d * doubt) ** 2
         ):
-            for self._level in range(self._level, len(_WIDTHS)):  # noqa: B020
-                search = self._optimistic(_WIDTHS[self._level], self._values_of(self.pending))
-                for patience in (0, thorough(d) if _WIDTHS[self._level] == _WIDTHS[-1] else d):
+            for self._level in range(self._level, len(self._widths)):  # noqa: B020
+                search = self._optimistic(self._widths[self._level], self._values_of(self.pending))
+                for patience in (0, thorough(d) if self._level else d):
                     hope = search.improve(self._found.order, patience, self._seed())
                     if wanted := self._asked(self.pool.store.families(hope.rows)):
                         return wanted
@@ -121,7 +120,7 @@ class GuidedLoop:
         if self.best is None:
             return []
         settled, found = self._values_of(started, values), list[Family]()
-        for width in _WIDTHS[self._level :]:
+        for width in self._widths[self._level :]:
             while len(found) < n:
                 hope = self._optimistic(width, settled).improve(self._found.order, 20, len(found))
                 if not len(rows := hope.rows[np.isnan(settled[hope.rows])]):
@@ -142,6 +141,11 @@ class GuidedLoop:
         """The families that were told, and their values."""
         rows = np.flatnonzero(~np.isnan(self._known))
         return self.pool.store.families(rows), self._known[rows]
+
+    @property
+    def _widths(self) -> tuple[float, float]:
+        """In deviations. The less the proxy explains, the more of the errors are surprises."""
+        return 1, min(2 + 4 * (1 - self.surrogate.skill), 4)
 
     def _asked(self, families: Sequence[Family]) -> list[Family]:
         """Those of the families that are neither fitted nor pending, which now become pending."""
@@ -198,7 +202,7 @@ class GuidedLoop:
             yield Families.of(pool.relatives(*family))
         family, (gains, prices) = self._additions[row]
         mean, deviation = self.surrogate.change(gains, 1)
-        if (hopeful := mean + _WIDTHS[-1] * deviation > prices).any():
+        if (hopeful := mean + self._widths[-1] * deviation > prices).any():
             prices[hopeful] = np.inf  # They are in the pool from now on.
             yield pool.additions(*family)[hopeful]
 
