@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 __all__ = ["DrBO", "Knowledge", "OrderSearch", "bootstrap", "optimize_dag"]
 
-# Imported on first use: torch takes seconds to load, and OrderSearch does without it.
+# Imported on first use: torch takes seconds to load, and most fits do without it.
 _MODULES = {
     "DrBO": "discovery.drbo",
     "Knowledge": "data",

@@ -6,7 +6,7 @@ from argparse import Namespace
 from contextlib import redirect_stderr
 from typing import Any
 
-from botorch_causal import OrderSearch, bootstrap
+from botorch_causal import DrBO, OrderSearch, bootstrap
 from botorch_causal.cli.background import read_interventions, read_knowledge
 from botorch_causal.cli.outputs import check_outputs, with_frequencies, write_results
 from botorch_causal.cli.tables import read_table
@@ -46,6 +46,4 @@ def _estimator(options: Namespace, knowledge: Knowledge) -> Any:
     settings["verbose"] = not options.quiet
     if options.search == "order":
         return OrderSearch(**settings)
-    from botorch_causal import DrBO  # It loads torch.
-
     return DrBO.paper(**settings) if options.search == "paper" else DrBO(**settings)

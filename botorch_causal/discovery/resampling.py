@@ -71,9 +71,8 @@ def bootstrap(
     """Repeat a search on random subsets of the rows. Ctrl-C keeps the finished resamples.
 
     Args:
-        estimator: A `DrBO` or an `OrderSearch`, fitted or not; it is not changed. "auto" is
-            resolved once, on the whole table. `time_limit` applies to each resample, and
-            `checkpoint` is not used.
+        estimator: A `DrBO` or an `OrderSearch`, fitted or not; it is not changed. `time_limit`
+            applies to each resample, and `checkpoint` is not used.
         X: `n x d`: a pandas or polars DataFrame, or an array.
         n_resamples: How many searches to run.
         interventions, groups, sample_weight: As in `fit`. A row that occurred several times is

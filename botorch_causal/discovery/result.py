@@ -21,6 +21,10 @@ class Step(NamedTuple):
         score: Their score.
         n_evals: How many DAGs the step scored, if it is one of Bayesian optimisation.
         overrules: Whether `dag` becomes the result's even if it scores less, as in pruning.
+
+    Example:
+        >>> Step(np.zeros((2, 2), dtype=bool), score=-1.5).n_evals
+        0
     """
 
     dag: np.ndarray

@@ -75,10 +75,8 @@ class GuidedLoop:
         if not self._refresh():
             return self._asked(self._first)
         d, doubt = self.score.n_nodes, 1 - self.surrogate.skill
-        if (
-            self._n_told - self._n_told_at_gain
-            <= self.score.patience * (d + 4) + 10 * (d * doubt) ** 2
-        ):
+        n_idle = self.score.patience * (d + 4) + 10 * (d * doubt) ** 2
+        if self._n_told - self._n_told_at_gain <= n_idle:
             for self._level in range(self._level, len(self._widths)):  # noqa: B020
                 search = self._optimistic(self._widths[self._level], self._values_of(self.pending))
                 for patience in (0, thorough(d) if self._level else d):

@@ -32,12 +32,17 @@ NAMED: dict[str, type[Score]] = {
 
 
 def resolve(scoring: Any, table: Table) -> tuple[Score, str]:
-    """A new score fitted to `table`, and what `"auto"` chose and why (else an empty string).
+    """A new score fitted to `table`, and what `"auto"` stands for (else an empty string).
 
     Args:
         scoring: A name, a `Score`, a scikit-learn regressor or `f(X, node, parents)`. It is
             never changed.
         table: The checked data.
+
+    Example:
+        >>> from botorch_causal.data import check_table
+        >>> resolve("linear", check_table({"a": range(12), "b": [0, 1, 5] * 4}))
+        (LinearBIC(), '')
     """
     reason = ""
     if isinstance(scoring, str) and scoring == "auto":

@@ -65,7 +65,16 @@ class Guide:
 
 @dataclass
 class ProxySearch(Stage):
-    """Maximises the proxy, with no fit of the real score. See `Guide` for an example."""
+    """Maximises the proxy, with no fit of the real score.
+
+    Example:
+        >>> from botorch_causal.discovery import run_stages
+        >>> x, noise = np.random.default_rng(0).normal(size=(2, 500))
+        >>> problem = Problem.of({"x": x, "y": x**2 + noise}, "auto")
+        >>> result = run_stages(problem, [ProxySearch(Guide())])
+        >>> int(result.dag.sum()), result.n_fits
+        (1, 0)
+    """
 
     guide: Guide
     name = "proxy"
@@ -99,7 +108,16 @@ class ProxySearch(Stage):
 
 @dataclass
 class GuidedSearch(Stage):
-    """Fits what the surrogate cannot rule out. See `GuidedLoop`, and `Guide` for an example."""
+    """Fits what the surrogate cannot rule out. It drives a `GuidedLoop`.
+
+    Example:
+        >>> from botorch_causal.discovery import run_stages
+        >>> x, noise = np.random.default_rng(0).normal(size=(2, 500))
+        >>> problem = Problem.of({"x": x, "y": x**2 + noise}, "auto")
+        >>> result = run_stages(problem, [GuidedSearch(Guide())])
+        >>> int(result.dag.sum()), result.n_fits
+        (1, 4)
+    """
 
     guide: Guide
     name = "bo"
@@ -114,7 +132,16 @@ class GuidedSearch(Stage):
 
 @dataclass
 class Rivals(Stage):
-    """Fits the best graphs with an edge reversed, which `Evidence` needs. One may be better."""
+    """Fits the best graphs with an edge reversed, which `Evidence` needs. One may be better.
+
+    Example:
+        >>> from botorch_causal.discovery import run_stages
+        >>> x, noise = np.random.default_rng(0).normal(size=(2, 500))
+        >>> problem = Problem.of({"x": x, "y": x**2 + noise}, "auto")
+        >>> result = run_stages(problem, [Rivals(Guide())])
+        >>> int(result.dag.sum())
+        1
+    """
 
     guide: Guide
     name = "rivals"
