@@ -34,12 +34,12 @@ def scale() -> Iterator[dict]:
 
 def first_use(folder: Path | None) -> Iterator[dict]:
     """A whole Python process that fits `sachs`, with an empty cache of compiled code and again."""
-    for estimator in ("OrderSearch", "DrBO") if folder else ():
+    for estimator in ('OrderSearch("linear")', "DrBO()") if folder else ():
         script = (
-            f"import sys, pandas; from botorch_causal import {estimator};"
-            f"{estimator}('linear').fit(pandas.read_csv(sys.argv[1]))"
+            f"import sys, pandas; from botorch_causal import DrBO, OrderSearch;"
+            f"{estimator}.fit(pandas.read_csv(sys.argv[1]))"
         )
         command = [sys.executable, "-c", script, folder / "sachs" / "data.csv"]
         with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, NUMBA_CACHE_DIR=cache):
             first, later = (timed(subprocess.check_call, command)[1] for _ in range(2))
-        yield {"estimator": f'`{estimator}("linear")`', "first run, s": first, "later, s": later}
+        yield {"estimator": f"`{estimator}`", "first run, s": first, "later, s": later}
