@@ -8,13 +8,12 @@ from functools import cache
 from threading import Barrier, RLock
 
 import numpy as np
-import scipy.linalg  # noqa: F401  (loads the BLAS that is looked for below)
 import torch
-from threadpoolctl import ThreadpoolController
 from torch import Tensor
 
-_BLAS = ThreadpoolController().select(user_api="blas")
-# A process has one global generator and one thread count for BLAS, so its threads take turns.
+from botorch_causal.blas import one_blas_thread
+
+# A process has one global generator, so its threads take turns.
 _TURN = RLock()
 
 
@@ -59,7 +58,7 @@ def one_thread_each(device: str | torch.device = "cpu") -> Iterator[Callable]:
     """
     # On a GPU the turn also covers torch's loading of linear algebra, which is not thread-safe.
     threads = torch.get_num_threads() if torch.device(device).type == "cpu" else 1
-    with _TURN, _BLAS.limit(limits=1):
+    with _TURN, one_blas_thread():
         yield _pool(threads, os.getpid()).map if threads > 1 else map
 
 

@@ -11,7 +11,7 @@ PACKAGE = Path(botorch_causal.__file__).parent
 LAYERS = [
     *("cli", "discovery", "plotting", "optim", "generation", "acquisition", "models", "spaces"),
     *("evaluation", "search", "scores", "parallel", "deadline", "hardware", "datasets"),
-    *("data", "graphs", "compiled"),
+    *("data", "graphs", "compiled", "blas"),
 ]
 
 

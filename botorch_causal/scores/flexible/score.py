@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from botorch_causal.blas import one_blas_thread
 from botorch_causal.data import Table
 from botorch_causal.scores.base import Score
 from botorch_causal.scores.families import Family
@@ -52,6 +53,7 @@ class FlexibleBIC(Score):
             self.within_groups = [curved, *3 * [curved.straight()]]
         return Penalty.per_edge(np.full(table.n_columns, self.discount * self.columns.edge_price))
 
+    @one_blas_thread()
     def _compute(self, families: Sequence[Family]) -> np.ndarray:
         if self.within_groups:
             return np.column_stack([score.compute(families) for score in self.within_groups])
