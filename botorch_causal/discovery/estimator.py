@@ -13,6 +13,7 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
+from botorch_causal.blas import one_blas_thread
 from botorch_causal.compiled import announcing, clock
 from botorch_causal.data import Table, check_independence, check_table
 from botorch_causal.discovery.display import fitted_html
@@ -115,6 +116,7 @@ class CausalEstimator(BaseEstimator, ABC):
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
+    @one_blas_thread()
     def pose(self, X: Any, start: Any = None, **about_rows: Any) -> Problem:
         """Check the settings and the table, and fit the score: all that precedes the stages.
 

@@ -1,8 +1,9 @@
 """Taking a problem through its stages."""
 
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 
+from botorch_causal.blas import one_blas_thread
 from botorch_causal.compiled import clock, interruptible
 from botorch_causal.deadline import OutOfTime
 from botorch_causal.discovery.problem import Problem
@@ -59,7 +60,9 @@ def run_stages(
             show()
 
     evaluator.on_fits = show
-    with evaluator, closing(progress):
+    # Idle BLAS threads spin on the core that the search's second thread needs.
+    blas = one_blas_thread() if problem.score.linear else nullcontext()
+    with evaluator, closing(progress), blas:
         for number, stage in enumerate(stages, 1):
             if result.cut_short and not stage.always:
                 continue
