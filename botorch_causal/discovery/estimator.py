@@ -137,7 +137,7 @@ class CausalEstimator(BaseEstimator, ABC):
         if table.n_dropped and table is not X:
             total = table.n_rows + table.n_dropped
             message = f"Dropped {table.n_dropped:,} of {total:,} rows for missing values."
-            warnings.warn(message, stacklevel=3)
+            warnings.warn(message, stacklevel=4)  # One frame is the decorator's.
         problem = Problem.of(
             table,
             scoring,

@@ -174,7 +174,8 @@ def test_counts_give_the_graph_of_the_rows_that_they_stand_for():
     counted = rows.value_counts().reset_index()
     estimator = DrBO(random_state=0).fit(counted[["a", "b", "c"]], sample_weight=counted["count"])
     whole = DrBO(random_state=0).fit(rows)
-    assert reasons(estimator) == reasons(whole) == {"ac": "collider", "bc": "collider"}
+    assert set(estimator.causal_graph_.edges) == {("a", "c"), ("b", "c")}
+    assert estimator.cpdag_.equals(whole.cpdag_)
     assert estimator.best_score_ == pytest.approx(whole.best_score_)
 
 
